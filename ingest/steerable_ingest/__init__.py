@@ -1,0 +1,1 @@
+"""The ingestion worker: feeds, images and encoders."""

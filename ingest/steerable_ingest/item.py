@@ -1,0 +1,43 @@
+"""What a catalog holds: items, and the photos that they share."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Value = str | int | float | bool | list[str]
+Fields = dict[str, Value]
+# Pooled layers of the encoder, by name. Every photo has at least the raw embedding.
+Taps = dict[str, NDArray[np.float32]]
+RAW = "raw"
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    """One sellable variant."""
+
+    id: str
+    # As the feed gave them, without the id and without empty cells.
+    # `group` and `image` are text and `available` is a bool.
+    fields: Fields
+    photo: str  # the key of its Photo
+    source: str = ""
+    location: str = ""  # the absolute path or URL that the photo was read from
+    stamp: str = ""  # tells, without reading the image there again, that it has not changed
+
+    @property
+    def group(self) -> str:
+        return str(self.fields.get("group", ""))
+
+    @property
+    def available(self) -> bool:
+        return self.fields.get("available") is not False
+
+
+@dataclass(frozen=True, slots=True)
+class Photo:
+    """One distinct image, embedded once however many items show it."""
+
+    key: str  # a hash of the image file's bytes, or of the supplied vector
+    taps: Taps
+    thumbnail: bytes = b""  # a JPEG; empty for a supplied vector

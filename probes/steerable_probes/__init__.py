@@ -1,0 +1,1 @@
+"""The probe trainer: directions, the identity space, calibration and metrics."""

@@ -1,0 +1,1 @@
+"""Attribute-steerable visual search on Qdrant."""

@@ -1,0 +1,43 @@
+"""What can go wrong. Every message names the cause and the way out."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class SteerError(Exception):
+    """The base of every error that this library raises on purpose."""
+
+
+class UsageError(SteerError):
+    """The request makes no sense as written, or is past a stated limit."""
+
+
+class NotFoundError(SteerError):
+    """No store, catalog, item, probe, value or field has that name."""
+
+
+class TrainingError(SteerError):
+    """A probe cannot be learned from these labels, or failed the quality gate."""
+
+
+class StoreError(SteerError):
+    """The store cannot be read or written."""
+
+
+class StoreBusyError(StoreError):
+    """Another process holds the embedded store, or is training the catalog."""
+
+
+class StoreUnavailableError(StoreError):
+    """The Qdrant server does not answer. The same call may work later."""
+
+
+class MissingCollectionError(StoreError):
+    """A collection does not exist, or no longer does."""
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    """Return ' Did you mean "x"?' for the nearest known name, or "" if none is near."""
+    by_folded = {candidate.casefold(): candidate for candidate in known}
+    nearest = get_close_matches(name.casefold(), by_folded, n=1, cutoff=0.5)
+    return f' Did you mean "{by_folded[nearest[0]]}"?' if nearest else ""

@@ -1,0 +1,105 @@
+"""What the product needs of Qdrant, embedded or on a server. Filters are in Qdrant's JSON form."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+Json = dict[str, Any]
+Vector = NDArray[np.float32]
+IndexKind = Literal["keyword", "float", "bool"]
+# True for the whole payload, False for none, or the top-level keys to return.
+PayloadKeys = bool | Sequence[str]
+
+
+@dataclass(slots=True)
+class Point:
+    id: str  # a UUID with hyphens
+    payload: Json = field(default_factory=dict)
+    vectors: Mapping[str, Vector] = field(default_factory=dict)
+    score: float = 0.0
+
+
+@dataclass(frozen=True)
+class VectorSpec:
+    """A named vector, compared by dot product.
+
+    A searched vector is float32 under HNSW. Any other is float16, on disk and only ever scanned.
+    """
+
+    size: int
+    searched: bool = False
+
+
+@dataclass(frozen=True)
+class IndexSpec:
+    """A payload index. With `links`, HNSW adds edges that keep each value's points connected."""
+
+    kind: IndexKind
+    links: bool = False
+
+
+@dataclass(slots=True)
+class Query:
+    vector: Vector
+    using: str
+    limit: int
+    filter: Json | None = None
+    payload: PayloadKeys = True
+    ef: int | None = None
+    exact: bool = False
+
+
+class Collection(Protocol):
+    """Safe to share between threads. A write is durable and visible when it returns."""
+
+    def upsert(self, points: Sequence[Point]) -> None: ...
+
+    def delete(self, ids: Sequence[str]) -> None: ...
+
+    def retrieve(
+        self, ids: Sequence[str], payload: PayloadKeys = True, vectors: Sequence[str] = ()
+    ) -> list[Point]:
+        """Return the points that exist, in any order."""
+
+    def scroll(
+        self,
+        filter: Json | None = None,
+        payload: PayloadKeys = True,
+        vectors: Sequence[str] = (),
+        limit: int | None = None,
+    ) -> Iterator[Point]:
+        """Yield matching points in id order, fetched a page at a time."""
+
+    def count(self, filter: Json | None = None) -> int: ...
+
+    def query(self, queries: Sequence[Query]) -> list[list[Point]]:
+        """Answer each query, best first, in one round trip."""
+
+    def index(self, key: str, spec: IndexSpec) -> None:
+        """Index a payload key. Doing so twice is harmless."""
+
+    def optimize(self) -> None:
+        """Return once HNSW covers what needs it. Other threads read and write meanwhile."""
+
+
+class Store(Protocol):
+    location: str  # the folder or the URL, without credentials
+    shared: bool  # whether other processes may be writing too
+
+    def names(self) -> list[str]: ...
+
+    def create(
+        self, name: str, vectors: Mapping[str, VectorSpec], indexes: Mapping[str, IndexSpec]
+    ) -> Collection:
+        """Make a collection, which may have no vectors. It is an error if the name is taken."""
+
+    def collection(self, name: str) -> Collection:
+        """Return a handle at no cost. Using it may raise MissingCollectionError."""
+
+    def drop(self, name: str) -> None:
+        """Remove a collection, if it exists."""
+
+    def close(self) -> None: ...
