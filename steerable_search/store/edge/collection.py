@@ -1,0 +1,124 @@
+"""A collection of the embedded store: points and queries, to and from Qdrant Edge's objects."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import qdrant_edge as edge
+from qdrant_edge import EdgeShard, UpdateOperation
+
+from steerable_search.errors import UsageError
+from steerable_search.store.edge.filters import edge_filter
+from steerable_search.store.edge.schema import index_operation
+from steerable_search.store.edge.shard import BATCH, Shard
+from steerable_search.store.interface import IndexSpec, Json, PayloadKeys, Point, Query
+from steerable_search.store.rules import check_points, check_vector
+
+# Points read in one call to Edge, during which no other thread runs.
+PAGE = 256
+
+
+class EdgeCollection:
+    def __init__(self, shard: Shard) -> None:
+        self.shard = shard
+
+    def upsert(self, points: Sequence[Point]) -> None:
+        check_points(points)
+        # Edge logs an operation before it checks it, and then fails halfway through.
+        sizes = self.shard.vector_sizes()
+        for point in points:
+            for name, vector in point.vectors.items():
+                if vector.shape != (sizes.get(name),):
+                    raise UsageError(
+                        f'The vector "{name}" of shape {vector.shape} does not fit the collection '
+                        f'"{self.shard.folder.name}", whose vectors have the sizes {sizes}.'
+                    )
+        batches = (points[start : start + BATCH] for start in range(0, len(points), BATCH))
+        self.shard.write(([point.id for point in batch], _upsert(batch)) for batch in batches)
+
+    def delete(self, ids: Sequence[str]) -> None:
+        batches = (list[Any](ids[start : start + PAGE]) for start in range(0, len(ids), PAGE))
+        self.shard.write((batch, UpdateOperation.delete_points(batch)) for batch in batches)
+
+    def index(self, key: str, spec: IndexSpec) -> None:
+        self.shard.write([((), index_operation(key, spec))])
+
+    def optimize(self) -> None:
+        self.shard.optimize()
+
+    def retrieve(
+        self, ids: Sequence[str], payload: PayloadKeys = True, vectors: Sequence[str] = ()
+    ) -> list[Point]:
+        unique = list(dict.fromkeys(ids))
+        points: list[Point] = []
+        for start in range(0, len(unique) or 1, PAGE):
+            page = unique[start : start + PAGE]
+            records = self.shard.read(EdgeShard.retrieve, page, _keys(payload), _keys(vectors))
+            points += map(_point, records)
+        return points
+
+    def scroll(
+        self,
+        filter: Json | None = None,
+        payload: PayloadKeys = True,
+        vectors: Sequence[str] = (),
+        limit: int | None = None,
+    ) -> Iterator[Point]:
+        matching, offset = edge_filter(filter), None
+        left = sys.maxsize if limit is None else limit
+        while left > 0:
+            request = edge.ScrollRequest(
+                offset, min(left, PAGE), matching, _keys(payload), _keys(vectors)
+            )
+            records, offset = self.shard.read(EdgeShard.scroll, request)
+            yield from map(_point, records)
+            left = 0 if offset is None else left - len(records)
+
+    def count(self, filter: Json | None = None) -> int:
+        if not filter:
+            return self.shard.read(EdgeShard.info).points_count
+        return self.shard.read(EdgeShard.count, edge.CountRequest(True, edge_filter(filter)))
+
+    def query(self, queries: Sequence[Query]) -> list[list[Point]]:
+        return [self._search(query) for query in queries]
+
+    def _search(self, query: Query) -> list[Point]:
+        check_vector(query.using, query.vector)
+        request = edge.SearchRequest(
+            edge.Query.Nearest(query.vector.tolist(), query.using),
+            query.limit,
+            None,
+            edge_filter(query.filter),
+            edge.SearchParams(query.ef, query.exact),
+            False,
+            _keys(query.payload),
+        )
+        hits = self.shard.read(EdgeShard.search, request)
+        return [Point(str(hit.id), hit.payload or {}, {}, hit.score) for hit in hits]
+
+
+def _keys(keys: PayloadKeys) -> bool | list[str]:
+    return keys if isinstance(keys, bool) else list(keys) or False
+
+
+def _point(record: Any) -> Point:
+    vectors = {
+        name: np.fromiter(values, np.float32, len(values))
+        for name, values in (record.vector or {}).items()
+    }
+    return Point(str(record.id), record.payload or {}, vectors)
+
+
+def _upsert(points: Sequence[Point]) -> UpdateOperation:
+    converted = []
+    for point in points:
+        vectors = {name: vector.tolist() for name, vector in point.vectors.items()}
+        try:
+            converted.append(edge.Point(point.id, vectors, point.payload))
+        except (TypeError, ValueError) as error:
+            raise UsageError(
+                f"Cannot store the point {point.id}: it needs a UUID, and a payload that is JSON "
+                "(no NaN, infinity or broken Unicode)."
+            ) from error
+    return UpdateOperation.upsert_points(converted)

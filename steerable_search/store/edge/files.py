@@ -1,0 +1,68 @@
+"""A collection on disk: a folder with one shard, and a file that names it.
+
+A loaded shard cannot be renamed, so a rebuilt one takes over by a rewrite of that file.
+"""
+
+import os
+import shutil
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+_POINTER = "live"
+_HOLE = bytes(2**16)
+
+
+def new_shard(collection: Path) -> Path:
+    return collection / f"shard-{os.urandom(6).hex()}"
+
+
+def live_shard(collection: Path) -> Path:
+    return collection / (collection / _POINTER).read_text("ascii").strip()
+
+
+def make_live(shard: Path) -> None:
+    """Switch the collection to this shard, in one step that no crash can split."""
+    draft = shard.with_name(f"{_POINTER}.new")
+    draft.write_text(shard.name, "ascii")
+    sync([draft])
+    draft.replace(shard.with_name(_POINTER))
+    sync([shard.parent])
+
+
+def remove_other_shards(live: Path) -> None:
+    for shard in live.parent.glob("shard-*"):
+        if shard != live:
+            shutil.rmtree(shard, ignore_errors=True)
+
+
+def sync(paths: Iterable[Path]) -> None:
+    """Wait for the disk. Unlike Edge's own flush, this lets other threads run."""
+    for path in paths:
+        if sys.platform == "win32" and path.is_dir():
+            continue
+        try:
+            descriptor = os.open(path, os.O_RDWR if sys.platform == "win32" else os.O_RDONLY)
+        except FileNotFoundError:  # Edge renames log files from a thread of its own
+            continue
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def copy_sparse(source: str, target: str) -> None:
+    """Copy a file and keep its holes: most of a shard's files are far larger than their data."""
+    with open(source, "rb") as reader, open(target, "wb") as writer:
+        while block := reader.read(len(_HOLE)):
+            if block == _HOLE:
+                writer.seek(len(block), os.SEEK_CUR)
+            else:
+                writer.write(block)
+        writer.truncate()
+
+
+def disk_size(folder: Path) -> int:
+    """Return the bytes in use, not counting holes where the system can tell."""
+    stats = (path.stat() for path in folder.rglob("*"))
+    return sum(stat.st_size if sys.platform == "win32" else stat.st_blocks * 512 for stat in stats)

@@ -1,0 +1,176 @@
+"""The life of one collection's shard: loading it, writing to it and rebuilding it."""
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import qdrant_edge as edge
+from qdrant_edge import EdgeShard, UpdateOperation
+
+from steerable_search.store.edge import files
+from steerable_search.store.edge.faults import MB, closed, explain, explained, require_space
+from steerable_search.store.edge.schema import vector_sizes
+from steerable_search.store.rules import missing
+
+if TYPE_CHECKING:
+    from steerable_search.store.edge.builder import Builder
+
+T = TypeVar("T")
+
+# Points written in one call to Edge, during which no other thread runs.
+BATCH = 32
+# Scanning this many points takes about a millisecond, so no build is worth its cost.
+MAX_UNINDEXED = 10_000
+# Log files of 32 MB. A flush frees them, and bounds what is replayed after a crash.
+_MAX_LOG_FILES = 4
+_CATCH_UP_ROUNDS = 3
+
+
+class Shard:
+    """Readers take no lock. One whose engine was swapped under it asks again."""
+
+    def __init__(self, folder: Path, location: str, held: object) -> None:
+        self.folder = folder
+        self.lock = threading.RLock()  # for loading, writing and swapping
+        self.build_lock = threading.Lock()
+        self._closed = False
+        self._location = location
+        self._held = held  # the store's lock, which would be released if it were collected
+        self._path = folder
+        self._engine: EdgeShard | None = None
+        self._builder: Builder | None = None
+        # What was written since the builder made its copy.
+        self._touched: set[str] = set()
+        self._new_indexes: list[UpdateOperation] = []
+
+    def read(self, method: Callable[..., T], *arguments: Any) -> T:
+        while True:
+            engine = self._engine or self._load()
+            try:
+                return method(engine, *arguments)
+            except BaseException as error:
+                if engine is self._engine or not isinstance(error, Exception):
+                    raise explain(error, self.folder) from error.__cause__
+
+    def vector_sizes(self) -> dict[str, int]:
+        with self.lock, explained(self.folder):
+            self._load()
+            return vector_sizes(self._path)
+
+    def write(self, batches: Iterable[tuple[Sequence[str], UpdateOperation]]) -> None:
+        """Apply operations, each given with the ids that it changes (none, for an index)."""
+        with explained(self.folder):
+            for ids, operation in batches:
+                with self.lock:
+                    engine = self._load()
+                    require_space(self.folder)  # a system call, which also gives readers a turn
+                    engine.update(operation)
+                    if self._builder:
+                        self._touched.update(ids)
+                        self._new_indexes += [] if ids else [operation]
+            with self.lock:
+                engine = self._load()
+                log = list((self._path / "wal").iterdir())
+                files.sync(log)
+                if len(log) > _MAX_LOG_FILES + 1:
+                    self._flush(engine)
+
+    def optimize(self) -> None:
+        with self.build_lock, explained(self.folder):
+            try:
+                self._rebuild()
+            finally:
+                with self.lock:
+                    builder, self._builder = self._builder, None
+                    self._touched, self._new_indexes = set(), []
+                if builder:
+                    builder.close()
+                    files.remove_other_shards(files.live_shard(self.folder))
+
+    def cancel_build(self) -> None:
+        if builder := self._builder:
+            builder.cancel()
+
+    def unload(self) -> None:
+        with self.lock, explained(self.folder):
+            engine, self._engine = self._engine, None
+            if engine:
+                engine.close()
+
+    def close(self) -> None:
+        self.cancel_build()
+        with self.build_lock, self.lock:
+            self._closed = True
+            self.unload()
+
+    def _load(self) -> EdgeShard:
+        with self.lock, explained(self.folder):
+            if self._closed:
+                raise closed(self._location)
+            if self._engine is None:
+                if not self.folder.is_dir():
+                    raise missing(self.folder.name, self._location)
+                require_space(self.folder, MB)
+                self._path = files.live_shard(self.folder)
+                # Edge would load a shard without these as an empty one, or drop later writes.
+                for part in ("segments", "wal"):
+                    if not os.listdir(self._path / part):
+                        raise ValueError(f"its {part} folder is empty")
+                self._engine = EdgeShard.load(str(self._path))
+                files.remove_other_shards(self._path)
+            return self._engine
+
+    def _flush(self, engine: EdgeShard) -> None:
+        files.sync(self._path.rglob("*"))  # leaves little to wait for while the GIL is held
+        engine.flush()
+
+    def _unindexed(self, engine: EdgeShard) -> int:
+        # Edge's own count of indexed vectors includes those that were overwritten since. The
+        # segment that takes writes lists 8 bytes for each of its points.
+        self._flush(engine)
+        versions = self._path.glob("segments/*/mutable_id_tracker.versions")
+        return sum(path.stat().st_size for path in versions) // 8
+
+    def _rebuild(self) -> None:
+        from steerable_search.store.edge.builder import Builder
+
+        path = files.new_shard(self.folder)
+        with self.lock:
+            old = self._load()
+            if old.info().points_count < MAX_UNINDEXED or self._unindexed(old) < MAX_UNINDEXED:
+                return
+            # The copy, and the segment that is built from it.
+            require_space(self.folder, 2 * files.disk_size(self._path) + 64 * MB)
+            self._builder = builder = Builder(self._path, path)
+            builder.wait_for_copy()
+        builder.wait()
+        new = EdgeShard.load(str(path))
+        for _ in range(_CATCH_UP_ROUNDS):  # each leaves less to do while writers wait
+            self._catch_up(old, new)
+        with self.lock:
+            self._catch_up(old, new)
+            files.sync((path / "wal").iterdir())
+            try:
+                files.make_live(path)
+            finally:  # even if interrupted, write on to the shard that the disk names
+                if files.live_shard(self.folder) == path:
+                    self._engine, self._path = new, path
+        old.close()
+
+    def _catch_up(self, old: EdgeShard, new: EdgeShard) -> None:
+        with self.lock:
+            ids: list[Any] = list(self._touched)
+            indexes = self._new_indexes
+            self._touched, self._new_indexes = set(), []
+        for operation in indexes:
+            new.update(operation)
+        for start in range(0, len(ids), BATCH):
+            require_space(self.folder)
+            batch = ids[start : start + BATCH]
+            kept = old.retrieve(batch, True, True)
+            gone: list[Any] = list(set(batch) - {str(record.id) for record in kept})
+            points = [edge.Point(record.id, record.vector or {}, record.payload) for record in kept]
+            new.update(UpdateOperation.upsert_points(points))
+            new.update(UpdateOperation.delete_points(gone))

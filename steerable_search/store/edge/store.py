@@ -1,0 +1,104 @@
+"""The embedded store: a folder that holds a folder for each collection."""
+
+import os
+import shutil
+from collections.abc import Mapping
+from contextlib import ExitStack
+from pathlib import Path
+
+from qdrant_edge import EdgeShard
+
+from steerable_search.errors import NotFoundError, UsageError
+from steerable_search.store.edge import files
+from steerable_search.store.edge.collection import EdgeCollection
+from steerable_search.store.edge.faults import closed, explained, require_space
+from steerable_search.store.edge.lock import hold
+from steerable_search.store.edge.schema import index_operation, shard_config
+from steerable_search.store.edge.shard import Shard
+from steerable_search.store.interface import IndexSpec, VectorSpec
+from steerable_search.store.rules import check_name, taken
+
+# Marks a folder as a store. Nothing outside it is ever written or deleted.
+COLLECTIONS = "steer-collections"
+# A collection has such a name while it is made or removed, so a crash leaves all of it or none.
+_SCRATCH = ".scratch-"
+
+
+class EdgeStore:
+    shared = False
+
+    def __init__(self, folder: Path, *, create: bool) -> None:
+        self.location = str(folder)
+        self._root = folder.expanduser().absolute() / COLLECTIONS
+        self._collections: dict[str, EdgeCollection] = {}
+        with explained(folder):
+            if not self._root.is_dir():
+                if not create:
+                    raise NotFoundError(
+                        f"There is no store at {folder}. Make one with steer ingest, "
+                        "or name another with --store."
+                    )
+                _require_unused(self._root.parent)
+                self._root.mkdir(parents=True, exist_ok=True)
+            self._lock = hold(self._root, self.location)
+            for leftover in self._root.glob(f"{_SCRATCH}*"):
+                shutil.rmtree(leftover, ignore_errors=True)
+
+    def names(self) -> list[str]:
+        with explained(self._root):
+            return sorted(name for name in os.listdir(self._root) if not name.startswith("."))
+
+    def collection(self, name: str) -> EdgeCollection:
+        if not self._lock.is_locked:
+            raise closed(self.location)
+        return self._collections.get(name) or self._collections.setdefault(
+            name, EdgeCollection(Shard(self._root / check_name(name), self.location, self._lock))
+        )
+
+    def create(
+        self, name: str, vectors: Mapping[str, VectorSpec], indexes: Mapping[str, IndexSpec]
+    ) -> EdgeCollection:
+        collection = self.collection(name)
+        folder, scratch = collection.shard.folder, self._scratch()
+        operations = [index_operation(key, spec) for key, spec in indexes.items()]
+        with collection.shard.lock, explained(folder), ExitStack() as cleanup:
+            if folder.exists():
+                raise taken(name, self.location)
+            require_space(self._root)
+            cleanup.callback(shutil.rmtree, scratch, ignore_errors=True)
+            path = files.new_shard(scratch)
+            engine = EdgeShard.create(str(path), shard_config(vectors))
+            for operation in operations:
+                engine.update(operation)
+            engine.close()
+            files.make_live(path)
+            scratch.rename(folder)
+            files.sync([self._root])
+        return collection
+
+    def drop(self, name: str) -> None:
+        shard, scratch = self.collection(name).shard, self._scratch()
+        shard.cancel_build()
+        with shard.build_lock, shard.lock, explained(shard.folder):
+            shard.unload()
+            if shard.folder.exists():
+                shard.folder.rename(scratch)
+        shutil.rmtree(scratch, ignore_errors=True)
+
+    def close(self) -> None:
+        with ExitStack() as steps:  # all of them run, even if one fails
+            steps.callback(self._lock.release)
+            for collection in list(self._collections.values()):
+                steps.callback(collection.shard.close)
+
+    def _scratch(self) -> Path:
+        return self._root / f"{_SCRATCH}{os.urandom(6).hex()}"
+
+
+def _require_unused(folder: Path) -> None:
+    ignored = (".", "lost+found", COLLECTIONS)  # what a new volume, or a rival process, puts there
+    if folder.is_file() or any(not path.name.startswith(ignored) for path in folder.glob("*")):
+        raise UsageError(
+            f"{folder} is not a store, and holds other data. "
+            "Name a new or empty folder with --store."
+        )
