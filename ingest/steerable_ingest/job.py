@@ -1,0 +1,64 @@
+"""What an ingest is asked to do, and what it did."""
+
+import zlib
+from dataclasses import dataclass, field
+
+from steerable_ingest.errors import IngestError
+from steerable_ingest.feed import Rejection
+
+LISTED = 100  # how many rejections and changes a summary lists
+
+
+@dataclass(frozen=True)
+class IngestOptions:
+    source: str = ""
+    shard: tuple[int, int] = (1, 1)  # (2, 8) is the second of eight
+    prune: bool = False
+    force: bool = False  # prune even when it looks like a mistake
+    dry_run: bool = False
+    local_files: bool = True  # False refuses rows that name a file on this machine
+    dimension: int | None = None  # of supplied vectors; None takes it from the first
+
+    def __post_init__(self) -> None:
+        number, count = self.shard
+        if not 1 <= number <= count:
+            raise IngestError(f"there is no shard {number}/{count}: count from 1, as in 1/8 to 8/8")
+
+    def in_shard(self, group_or_id: str) -> bool:
+        number, count = self.shard
+        return count == 1 or zlib.crc32(group_or_id.encode()) % count == number - 1
+
+
+@dataclass(frozen=True)
+class Change:
+    """What a dry run would do to one item."""
+
+    id: str
+    action: str  # "add", "update" or "remove"
+    changed: tuple[str, ...] = ()  # for an update: the fields' names, "photo" and "source"
+
+    def __str__(self) -> str:
+        details = f" ({', '.join(self.changed)})" if self.changed else ""
+        return f"{self.action} {self.id}{details}"
+
+
+@dataclass
+class IngestSummary:
+    """The counts so far; in a dry run, what they would be."""
+
+    format: str = ""
+    total: int | None = None  # about how many rows the feed has
+    rows: int = 0  # dealt with so far, those left to other shards included
+    added: int = 0
+    updated: int = 0
+    unchanged: int = 0
+    embedded: int = 0  # distinct photos that went through the encoder
+    removed: int = 0
+    rejected: int = 0
+    rejections: list[Rejection] = field(default_factory=list)  # the first, without their fields
+    unused_photos: int = 0  # extra photos that the feed lists
+    seconds: float = 0.0
+    stopped: bool = False
+    dry_run: bool = False
+    notes: list[str] = field(default_factory=list)
+    changes: list[Change] = field(default_factory=list)  # the first, in a dry run only

@@ -1,0 +1,73 @@
+"""Read an image's bytes from a path or a URL, unless they are known not to have changed."""
+
+import hashlib
+import os
+import re
+import stat
+from pathlib import Path
+from typing import NamedTuple
+
+from steerable_ingest.downloads import MAX_IMAGE_BYTES, Downloader, too_large, without_secrets
+from steerable_ingest.errors import RowError
+from steerable_ingest.item import Item
+
+_SCHEME = re.compile(r"[a-z][a-z0-9+.-]+://", re.IGNORECASE)
+
+
+class Original(NamedTuple):
+    key: str
+    stamp: str
+    data: bytes | None  # None: it is the photo that the stored item already has
+
+
+def photo_key(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:32]
+
+
+def is_url(location: str) -> bool:
+    return _SCHEME.match(location) is not None
+
+
+def for_messages(location: str) -> str:
+    return without_secrets(location) if is_url(location) else location
+
+
+def is_unchanged_file(item: Item) -> bool:
+    try:
+        return not is_url(item.location) and _stamp(os.stat(item.location)) == item.stamp
+    except (OSError, ValueError):
+        return False
+
+
+def read_original(location: str, stored: Item | None, downloader: Downloader) -> Original:
+    """Raises RowError."""
+    if not is_url(location):
+        data, stamp = _read_file(Path(location))
+        return Original(photo_key(data), stamp, data)
+    stamp = stored.stamp if stored and stored.location == location else ""
+    download = downloader.fetch(location, stamp)
+    if download is None:
+        assert stored
+        return Original(stored.photo, stamp, None)
+    return Original(photo_key(download.data), download.stamp, download.data)
+
+
+def _read_file(path: Path) -> tuple[bytes, str]:
+    try:
+        # Stamped before it is read, so that a file which changes meanwhile is read again.
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):
+            raise RowError("it is not a file")
+        if status.st_size > MAX_IMAGE_BYTES:
+            raise RowError(too_large(MAX_IMAGE_BYTES))
+        return path.read_bytes(), _stamp(status)
+    except FileNotFoundError:
+        raise RowError("not found; correct the path, or name its folder with --images") from None
+    except OSError as error:
+        raise RowError(f"cannot be read ({error.strerror})") from None
+    except ValueError:
+        raise RowError("it is not a valid path") from None
+
+
+def _stamp(status: os.stat_result) -> str:
+    return f"{status.st_size}:{status.st_mtime_ns}"

@@ -1,0 +1,45 @@
+"""Remove the items that left the feed, unless that looks like a mistake."""
+
+from itertools import islice
+
+from steerable_ingest.errors import IngestError
+from steerable_ingest.job import LISTED, Change, IngestOptions, IngestSummary
+from steerable_ingest.ledger import Ledger
+from steerable_ingest.protocols import Sink
+from steerable_ingest.writer import BATCH_ITEMS
+
+
+def prune(
+    sink: Sink, ledger: Ledger, options: IngestOptions, summary: IngestSummary, cut_short: str
+) -> None:
+    in_scope = (
+        item.id
+        for item in sink.scan()
+        if item.source == options.source and options.in_shard(item.group or item.id)
+    )
+    gone: list[str] = []
+    # Without this run's additions, or a large enough wrong feed would replace the catalog.
+    before = 0 if options.dry_run else -summary.added
+    while ids := list(islice(in_scope, BATCH_ITEMS)):
+        before += len(ids)
+        gone += ledger.absent(ids)
+
+    if gone and not options.force and (cut_short or 5 * len(gone) > before):
+        reason = f"the feed seems cut short ({cut_short})" if cut_short else "that is over a fifth"
+        refusal = (
+            f"--prune would remove {len(gone):,} of {before:,} items, and {reason}. "
+            "Nothing was removed. If the feed is right, add --force."
+        )
+        if not options.dry_run:
+            raise IngestError(f"{refusal} The feed's rows were ingested.")
+        summary.notes.append(refusal)
+        return
+
+    if options.dry_run:
+        summary.changes += [Change(id, "remove") for id in gone[:LISTED]]
+        summary.removed = len(gone)
+        return
+    for start in range(0, len(gone), BATCH_ITEMS):
+        ids = gone[start : start + BATCH_ITEMS]
+        sink.delete(ids)
+        summary.removed += len(ids)
