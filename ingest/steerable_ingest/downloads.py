@@ -33,11 +33,11 @@ class DownloadLimits:
     feed_seconds: float = 3600
     feed_bytes: int = 4 * 2**30
     redirects: int = 10
-    attempts: int = 3
+    attempts: int = 4
     backoff: float = 0.5  # seconds before the second attempt; doubles with each
     longest_wait: float = 120  # for a Retry-After; a host that asks for more is left alone
-    failures_per_host: int = 20  # URLs in a row, after which the host is taken to be down
-    down_seconds: float = 60  # for which such a host's URLs fail at once
+    failures_per_host: int = 20  # URLs in a row, after which the host gets no retries
+    down_seconds: float = 60  # for which its URLs then fail at once, if it does not answer
 
 
 class Download(NamedTuple):
@@ -109,12 +109,12 @@ class Downloader:
 def without_secrets(url: str) -> str:
     """Drop a URL's user name and password, and its query, where tokens and signatures go."""
     # A password typed with a bare "/" or "?" in it still ends at the last "@".
-    url = re.sub(r"://([^/?#]*|[^/?#]*:(?!\d+/).*)@", "://", url, count=1, flags=re.DOTALL)
+    url = re.sub(r"://([^/?#@:]*:(?!\d+/).*|[^/?#]*)@", "://", url, count=1, flags=re.DOTALL)
     return re.sub(r"[?#].*", "?...", url, flags=re.DOTALL)
 
 
 def too_large(limit: int) -> str:
-    return f"it is larger than the limit of {limit / 2**20:,.4g} MB"
+    return f"it is larger than the limit of {limit / 2**20:,g} MB"
 
 
 def _file_name(url: str) -> str:
