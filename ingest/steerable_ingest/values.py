@@ -28,6 +28,7 @@ _SPELLINGS = {
     )
     for point, group in (".,", ",.")
 }
+_COMMA_GROUPS = re.compile(r"(?<!R)\$|[£¥₹]|USD|GBP")  # "$1,299" has one reading
 _FLAGS = dict.fromkeys(("1", "yes", "true", "y"), True) | dict.fromkeys(
     ("0", "no", "false", "n"), False
 )
@@ -51,6 +52,8 @@ def readings(text: str) -> dict[str, float]:
             bare = re.sub(f"[^0-9{point}]", "", digits).replace(",", ".")
             if bare.count(".") <= 1:
                 numbers[point] = float(sign + bare + (found["power"] or ""))
+    if "," in digits and "." in numbers and _COMMA_GROUPS.search(text):
+        return {".": numbers["."]}
     return numbers
 
 

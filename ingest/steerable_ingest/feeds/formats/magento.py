@@ -1,0 +1,144 @@
+"""Magento 2's product export. A configurable product lists its children, and follows them."""
+
+import html
+import os
+import re
+from collections.abc import Iterator
+from contextlib import closing
+
+from steerable_ingest.feeds.cells import as_text
+from steerable_ingest.feeds.formats.plain import Format, Records
+from steerable_ingest.feeds.formats.shops import (
+    Index,
+    all_hold,
+    in_stock,
+    inherit,
+    meaning,
+    photo_list,
+)
+from steerable_ingest.feeds.options import option_field
+from steerable_ingest.feeds.table import Cells, Record
+
+_RENAMES = {"name": "title", "categories": "category"}
+_PAIR = re.compile(r'(\w+)=("(?:[^"]|"")*"(?=,|$)|.*?(?=,\w+=|$))', re.DOTALL)
+_NOT_INHERITED = re.compile(r"special_|qty|stock|backorders|image|^configurable_")
+_PHOTO_COLUMNS = ("base_image", "small_image", "thumbnail_image", "additional_images")
+_ONLINE = {"2": False, "enabled": True, "disabled": False}
+_VISIBILITY = dict.fromkeys(("catalog, search", "catalog", "search", "2", "3", "4"), True) | {
+    "not visible individually": False,
+    "1": False,
+}
+_OF_AVAILABILITY = ("product_online", "visibility", "is_in_stock", "qty")
+# Magento files a photo under the first two characters of its name.
+_MEDIA_PATH = re.compile(r"/[^/]/[^/]/([^/]+)")
+
+
+class Magento(Format):
+    title = "Magento export"
+    renames = _RENAMES
+    unused = re.compile(
+        r".*_images?(_labels?)?|additional_attributes|configurable_.*|use_config_.*"
+        r"|(has|required)_options|downloadable_.*|cost"
+    ).fullmatch
+    decimal_mark = "."
+    has_parents = True
+
+    def matches(self, columns: set[str]) -> bool:
+        marks = ("base_image", "attribute_set_code", "product_online", "is_in_stock")
+        return "sku" in columns and not columns.isdisjoint(marks)
+
+    def items(self, records: Records) -> Iterator[Record]:
+        with closing(Index()) as index:
+            for record in records():
+                _learn(record, index)
+            for record in records():
+                cells = record.cells
+                translated = cells.get("store_view_code") and index.get("default", cells.get("sku"))
+                if record.problem or not (translated or cells.get("configurable_variations")):
+                    _complete(record, index)
+                    yield record
+
+    def image_name(self, image: str, base: str) -> str:
+        return media_name(image, base) if _MEDIA_PATH.fullmatch(image) else image.lstrip("/")
+
+
+def media_name(image: str, base: str) -> str:
+    """Find "/m/h/mh01.jpg" in a copy of the media folder, or in a flat folder."""
+    found = _MEDIA_PATH.fullmatch(image)
+    if not found:
+        return image
+    if os.path.isfile(os.path.join(base, found[1])) and not os.path.isfile(base + image):
+        return found[1]
+    return image[1:]
+
+
+def _pairs(cell: object) -> Cells:
+    """Read `color=Black,material="Wool, boiled"`."""
+    pairs = {}
+    for name, text in _PAIR.findall(as_text(cell)):
+        value = text[1:-1].replace('""', '"').replace('"|"', "|") if text[:1] == '"' else text
+        pairs[option_field(name)] = html.unescape(value).strip() or None
+    return pairs
+
+
+def _photos(cells: Cells) -> list[str]:
+    photos = (photo for name in _PHOTO_COLUMNS for photo in photo_list(cells.get(name)))
+    return [photo for photo in photos if photo != "no_selection"]
+
+
+def _learn(record: Record, index: Index) -> None:
+    cells = record.cells
+    if cells.get("store_view_code"):
+        return
+    index.add("default", cells.get("sku"))
+    if not cells.get("configurable_variations"):
+        index.count_photos(_photos(cells)[:1])
+        return
+    for variation in as_text(cells["configurable_variations"]).split("|"):
+        options = _pairs(variation)
+        options.pop("default", None)
+        index.add("child", options.pop("option sku", "?"), [cells.get("sku"), options])
+    if record.problem:
+        index.add("broken", cells.get("sku"), record.number)
+    del cells["configurable_variations"]  # long, and each child would read it again
+    inherit(cells, _pairs(cells.get("additional_attributes")))
+    index.add("parent", cells.get("sku"), cells)
+
+
+def _complete(record: Record, index: Index) -> None:
+    cells = record.cells
+    cells["id"] = cells.get("sku")
+    group, options = index.get("child", cells["id"]) or (None, {})
+    parent = index.get("parent", group) if group else {}
+    if group and (broken := index.get("broken", group)):
+        record.problem = record.problem or f"its product's row, {broken}, cannot be read"
+    inherit(cells, _pairs(cells.get("additional_attributes")))
+    inherit(cells, options)
+    inherit(cells, {k: cell for k, cell in parent.items() if not _NOT_INHERITED.search(k)})
+    if "visibility" in parent:
+        cells["visibility"] = parent["visibility"]
+    if group or "configurable_variations" in cells:
+        cells["group"] = group
+    if not cells.keys().isdisjoint(_OF_AVAILABILITY):
+        cells["available"] = all_hold(
+            meaning(cells.get("visibility"), _VISIBILITY),
+            *(meaning(row.get("product_online"), _ONLINE) for row in (cells, parent)),
+            *map(_stocked, (cells, parent)),
+        )
+
+    photos = _photos(cells) + _photos(parent)
+    if photos or "base_image" in cells:
+        cells["image"] = next(iter(photos), None)
+    index.count_photos(photos[:1])
+    record.extra_photos = index.count_photos(photos)
+
+
+def _stocked(cells: Cells) -> object:
+    if all(meaning(cells.get(k)) is False for k in ("manage_stock", "use_config_manage_stock")):
+        return True
+    # A product made of others has no quantity of its own.
+    counted = (cells.get("product_type") or "simple") in ("simple", "virtual")
+    sells_on = as_text(cells.get("allow_backorders")) in ("1", "2")
+    return all_hold(
+        meaning(cells.get("is_in_stock")), sells_on or not counted or in_stock(cells.get("qty"))
+    )

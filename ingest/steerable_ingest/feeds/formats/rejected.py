@@ -1,0 +1,37 @@
+"""A rejects file that is fed back."""
+
+from collections.abc import Iterator
+
+from steerable_ingest.feeds.formats.magento import media_name
+from steerable_ingest.feeds.formats.plain import Format, Records
+from steerable_ingest.feeds.table import Record
+from steerable_ingest.values import spreadsheet_restored
+
+CAUSE = "rejected because"
+IMAGE_BASE = "rejected image folder"
+UNCHANGED = "(unchanged)"  # for a field that the row did not mention: an empty cell would clear it
+
+
+class RejectedRows(Format):
+    title = "rejected rows"
+
+    def matches(self, columns: set[str]) -> bool:
+        return "id" in columns and not columns.isdisjoint((CAUSE, IMAGE_BASE))
+
+    def resolve(self, mapping: dict[str, str]) -> dict[str, str]:
+        return {}  # it was applied before the rows were rejected
+
+    def items(self, records: Records) -> Iterator[Record]:
+        for record in records():
+            record.cells = {
+                spreadsheet_restored(name): (
+                    spreadsheet_restored(cell) if isinstance(cell, str) else cell
+                )
+                for name, cell in record.cells.items()
+                if name != CAUSE and cell != UNCHANGED
+            }
+            record.base = str(record.cells.pop(IMAGE_BASE, None) or "")
+            yield record
+
+    def image_name(self, image: str, base: str) -> str:
+        return media_name(image, base)

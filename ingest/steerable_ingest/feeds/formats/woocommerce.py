@@ -1,0 +1,147 @@
+"""WooCommerce's product export. A variation names its parent by SKU, or as "id:741"."""
+
+import re
+from collections.abc import Iterator
+from contextlib import closing
+from datetime import date
+
+from steerable_ingest.feeds.cells import as_text
+from steerable_ingest.feeds.formats.plain import Format, Records
+from steerable_ingest.feeds.formats.shops import (
+    Index,
+    all_hold,
+    in_stock,
+    inherit,
+    meaning,
+    photo_list,
+)
+from steerable_ingest.feeds.options import option_field
+from steerable_ingest.feeds.table import Cells, Record
+from steerable_ingest.values import spreadsheet_restored
+
+_RENAMES = {"id": "woocommerce id", "name": "title", "categories": "category"}
+_NOT_INHERITED = re.compile(r"woocommerce id|sku|gtin|price|stock|images|^attribute \d")
+_PUBLISHED = {"-1": False, "2": False}  # draft and pending; 0 is private
+_VISIBILITY = {"visible": True, "catalog": True, "search": True, "hidden": False}
+_BACKORDER = {"backorder": True, "notify": True}
+_OF_AVAILABILITY = ("published", "visibility in catalog", "in stock?", "stock")
+
+
+class WooCommerce(Format):
+    title = "WooCommerce export"
+    renames = _RENAMES
+    # Download URLs and purchase notes are for those who have paid.
+    unused = re.compile(
+        r"attribute \d+ .*|images|parent|download \d+ .*|purchase note|cost of goods|meta: _.*"
+    ).fullmatch
+    has_parents = True
+
+    def matches(self, columns: set[str]) -> bool:
+        marks = ("regular price", "in stock?", "visibility in catalog", "attribute 1 value(s)")
+        return not columns.isdisjoint(("sku", "type")) and not columns.isdisjoint(marks)
+
+    def items(self, records: Records) -> Iterator[Record]:
+        with closing(Index()) as index:
+            for record in map(_unescaped, records()):
+                _learn(record, index)
+            for record in map(_unescaped, records()):
+                if record.problem or not any(index.get("varies", k) for k in _keys(record.cells)):
+                    _complete(record, index)
+                    yield record
+
+
+def _unescaped(record: Record) -> Record:
+    """WooCommerce guards cells from spreadsheets: a draft is '-1."""
+    for name, cell in record.cells.items():
+        if isinstance(cell, str):
+            record.cells[name] = spreadsheet_restored(cell)
+    return record
+
+
+def _keys(cells: Cells) -> list[str]:
+    """List the names that a product goes by. The first is its id."""
+    number = as_text(cells.get("woocommerce id"))
+    return list(filter(None, [as_text(cells.get("sku")), number and f"id:{number}"]))
+
+
+def _parent_key(cells: Cells) -> object:
+    is_variation = "variation" in as_text(cells.get("type") or "variation").lower()
+    return cells.get("parent") if is_variation else None
+
+
+def _learn(record: Record, index: Index) -> None:
+    cells = record.cells
+    if record.problem:
+        for key in _keys(cells):
+            index.add("broken", key, record.number)
+    elif parent := _parent_key(cells):
+        index.add("varies", parent)
+        index.count_photos(photo_list(cells.get("images"))[:1])
+    elif "variable" in as_text(cells.get("type") or "variable").lower():
+        for key in _keys(cells):
+            index.add("parent", key, cells)
+
+
+def _complete(record: Record, index: Index) -> None:
+    cells = record.cells
+    key = _parent_key(cells)
+    parent = index.get("parent", key) or {}
+    if parent:
+        inherit(cells, {k: cell for k, cell in parent.items() if not _NOT_INHERITED.search(k)})
+    elif broken := index.get("broken", key):
+        record.problem = record.problem or f"its product's row, {broken}, cannot be read"
+    elif key:  # the parent is not in this feed: what came from it stays
+        cells = {k: v for k, v in cells.items() if v is not None or _NOT_INHERITED.search(k)}
+        record.cells = cells
+
+    attributes = _attributes(cells)
+    cells |= _attributes(parent) | attributes
+    group = _keys(parent)[0] if parent else as_text(key)
+    options = [group, *map(as_text, filter(None, attributes.values()))]
+    cells["id"] = next(iter(_keys(cells)), ":".join(options) if group else None)
+    if "parent" in cells:
+        cells["group"] = group or None
+    if cells.get("external url"):
+        cells["link"] = cells["external url"]
+    if "regular price" in cells or cells.get("sale price"):
+        cells["price"] = cells["sale price"] if _on_sale(cells) else cells.get("regular price")
+    if not cells.keys().isdisjoint(_OF_AVAILABILITY):
+        cells["available"] = _available(cells, parent)
+
+    photos = photo_list(cells.get("images")) + photo_list(parent.get("images"))
+    if photos or ("images" in cells and (parent or not key)):
+        cells["image"] = next(iter(photos), None)
+    index.count_photos(photos[:1])
+    record.extra_photos = index.count_photos(photos)
+
+
+def _attributes(cells: Cells) -> Cells:
+    return {
+        option_field(name): cells.get(column.replace("name", "value(s)"))
+        for column, name in cells.items()
+        if name and column.startswith("attribute ") and column.endswith(" name")
+    }
+
+
+def _on_sale(cells: Cells) -> bool:
+    try:
+        start, end = (
+            date.fromisoformat(str(cells.get(f"date sale price {edge}") or date.today())[:10])
+            for edge in ("starts", "ends")
+        )
+    except ValueError:  # 01/02/2024 has two readings, so the sale is not assumed
+        return False
+    return cells.get("sale price") is not None and start <= date.today() <= end
+
+
+def _available(cells: Cells, parent: Cells) -> object:
+    if cells.get("in stock?") is not None:
+        stocked = meaning(cells["in stock?"], _BACKORDER)
+    else:
+        sells_on = meaning(cells.get("backorders allowed?") or "0", _BACKORDER) is True
+        stocked = sells_on or cells.get("stock") == "parent" or in_stock(cells.get("stock"))
+    return all_hold(
+        stocked,
+        *(meaning(row.get("published"), _PUBLISHED) for row in (cells, parent)),
+        meaning((parent or cells).get("visibility in catalog"), _VISIBILITY),
+    )

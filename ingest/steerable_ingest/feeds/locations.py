@@ -1,0 +1,35 @@
+"""Where the image that a row names is."""
+
+import os
+import re
+from urllib.parse import urljoin
+
+from steerable_ingest.errors import RowError
+
+_SCHEME = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*://|data:")
+
+
+def is_url(text: str) -> bool:
+    return text[:8].lower().startswith(("http://", "https://"))
+
+
+def locate(image: str, base: str, *, remote: bool) -> str:
+    """Return an absolute path or URL. A remote feed can name no local file outside `base`."""
+    if is_url(image):
+        return image
+    if _SCHEME.match(image):
+        raise RowError(f'image "{image[:60]}" is neither a file name nor an http(s) URL')
+    if is_url(base):
+        try:
+            location = urljoin(base, image.replace("\\", "/"))
+        except ValueError:
+            location = ""
+        if not is_url(location):
+            raise RowError(f'image "{image[:60]}" is not a valid address')
+        return location
+    if image.startswith("//"):
+        return f"https:{image}"
+    path = os.path.normpath(os.path.join(base, image.replace("\\", "/")))  # as typed on Windows
+    if remote and not path.startswith(os.path.join(base, "")):
+        raise RowError(f'image "{image}" is outside {base}, and the feed is from a URL')
+    return path
