@@ -1,8 +1,12 @@
 """Qdrant behind one interface: embedded in a folder, or on a server."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
-from steerable_search.store.interface import Store
+from steerable_search.store.interface import Json, Store, Vector
+from steerable_search.store.request import request_json
+
+__all__ = ["open_store", "read_collection", "request_json"]
 
 
 def open_store(location: str | Path, *, create: bool = False, api_key: str | None = None) -> Store:
@@ -12,9 +16,21 @@ def open_store(location: str | Path, *, create: bool = False, api_key: str | Non
     """
     # Imported here: qdrant_client alone takes longer to import than an embedded search to run.
     if isinstance(location, str) and "://" in location:
-        from steerable_search.store.server import ServerStore
+        from steerable_search.store.server.store import ServerStore
 
         return ServerStore(location, api_key)
     from steerable_search.store.edge.store import EdgeStore
 
     return EdgeStore(Path(location), create=create)
+
+
+def read_collection(
+    url: str, name: str, vector: str | None = None, api_key: str | None = None
+) -> Iterator[tuple[str, Json, Vector]]:
+    """Yield the id, payload and dense vector of each point in someone's own collection.
+
+    It only reads. `vector` names one of several. A point that lacks it gets an empty vector.
+    """
+    from steerable_search.store.server.foreign import read_points
+
+    return read_points(url, name, vector, api_key)

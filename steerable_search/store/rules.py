@@ -44,3 +44,10 @@ def missing(name: str, location: str) -> MissingCollectionError:
 
 def taken(name: str, location: str) -> StoreError:
     return StoreError(f'{location} already has a collection "{name}". Choose another name.')
+
+
+def not_json(point: Point) -> UsageError:
+    return UsageError(
+        f"Cannot store the point {point.id}: it needs a UUID, and a payload that is JSON "
+        "(no NaN, infinity or broken Unicode)."
+    )

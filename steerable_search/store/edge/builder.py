@@ -42,8 +42,10 @@ class Builder:
         said = (self._last_line + self._output.read()).strip()
         if self._process.wait():
             cause = said.decode(errors="replace").rpartition("\n")[2]
+            if self._input.closed:
+                cause = "The collection was closed or dropped meanwhile."
             raise StoreError(
-                f"Could not build the search index of {self._source.parent}; nothing is lost. "
+                f"Could not build the search index of {self._source.parent}. "
                 + (cause or "The build was killed: check that there is enough memory.")
             )
 

@@ -13,10 +13,12 @@ from steerable_search.store.edge.filters import edge_filter
 from steerable_search.store.edge.schema import index_operation
 from steerable_search.store.edge.shard import BATCH, Shard
 from steerable_search.store.interface import IndexSpec, Json, PayloadKeys, Point, Query
-from steerable_search.store.rules import check_points, check_vector
+from steerable_search.store.request import selector
+from steerable_search.store.rules import check_points, check_vector, not_json
 
 # Points read in one call to Edge, during which no other thread runs.
 PAGE = 256
+PAGE_WITH_VECTORS = 64
 
 
 class EdgeCollection:
@@ -52,9 +54,12 @@ class EdgeCollection:
     ) -> list[Point]:
         unique = list(dict.fromkeys(ids))
         points: list[Point] = []
-        for start in range(0, len(unique) or 1, PAGE):
-            page = unique[start : start + PAGE]
-            records = self.shard.read(EdgeShard.retrieve, page, _keys(payload), _keys(vectors))
+        size = PAGE_WITH_VECTORS if vectors else PAGE
+        for start in range(0, len(unique) or 1, size):
+            page = unique[start : start + size]
+            records = self.shard.read(
+                EdgeShard.retrieve, page, selector(payload), selector(vectors)
+            )
             points += map(_point, records)
         return points
 
@@ -67,9 +72,10 @@ class EdgeCollection:
     ) -> Iterator[Point]:
         matching, offset = edge_filter(filter), None
         left = sys.maxsize if limit is None else limit
+        size = PAGE_WITH_VECTORS if vectors else PAGE
         while left > 0:
             request = edge.ScrollRequest(
-                offset, min(left, PAGE), matching, _keys(payload), _keys(vectors)
+                offset, min(left, size), matching, selector(payload), selector(vectors)
             )
             records, offset = self.shard.read(EdgeShard.scroll, request)
             yield from map(_point, records)
@@ -92,14 +98,10 @@ class EdgeCollection:
             edge_filter(query.filter),
             edge.SearchParams(query.ef, query.exact),
             False,
-            _keys(query.payload),
+            selector(query.payload),
         )
         hits = self.shard.read(EdgeShard.search, request)
         return [Point(str(hit.id), hit.payload or {}, {}, hit.score) for hit in hits]
-
-
-def _keys(keys: PayloadKeys) -> bool | list[str]:
-    return keys if isinstance(keys, bool) else list(keys) or False
 
 
 def _point(record: Any) -> Point:
@@ -117,8 +119,5 @@ def _upsert(points: Sequence[Point]) -> UpdateOperation:
         try:
             converted.append(edge.Point(point.id, vectors, point.payload))
         except (TypeError, ValueError) as error:
-            raise UsageError(
-                f"Cannot store the point {point.id}: it needs a UUID, and a payload that is JSON "
-                "(no NaN, infinity or broken Unicode)."
-            ) from error
+            raise not_json(point) from error
     return UpdateOperation.upsert_points(converted)

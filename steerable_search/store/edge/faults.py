@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NoReturn
 
 from steerable_search.errors import SteerError, StoreError, UsageError
 
@@ -12,18 +13,22 @@ MB = 2**20
 _WRONG_REQUEST = ("Vector dimension error", "Not existing vector name", "Wrong input")
 
 
-def explain(error: BaseException, folder: Path) -> BaseException:
-    """Return the error to raise in place of one that came from using `folder`."""
+def reraise(error: BaseException, folder: Path) -> NoReturn:
+    """Raise what came from using `folder` as one of this library's errors."""
     # A Rust panic is a BaseException of a class that cannot be imported.
     panic = type(error).__name__ == "PanicException"
     if isinstance(error, SteerError) or not (panic or isinstance(error, Exception)):
-        return error
+        raise error
+    raise _explain(error, folder) from error
+
+
+def _explain(error: BaseException, folder: Path) -> SteerError:
     cause = str(error).strip().split("\n")[0][:300]
 
     def is_os_error(*codes: int) -> bool:
         return any(f"[Errno {code}]" in cause or f"(os error {code})" in cause for code in codes)
 
-    if cause.startswith(_WRONG_REQUEST):
+    if type(error) in (TypeError, ValueError) or cause.startswith(_WRONG_REQUEST):
         return UsageError(f"The store refused the request: {cause}")
     if is_os_error(errno.ENOSPC, errno.EDQUOT):
         return StoreError(f"The disk that holds {folder} is full. Free some space and try again.")
@@ -45,7 +50,7 @@ def explained(folder: Path) -> Iterator[None]:
     try:
         yield
     except BaseException as error:
-        raise explain(error, folder) from error.__cause__
+        reraise(error, folder)
 
 
 def require_space(folder: Path, needed: int = 64 * MB) -> None:

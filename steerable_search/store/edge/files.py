@@ -21,6 +21,18 @@ def live_shard(collection: Path) -> Path:
     return collection / (collection / _POINTER).read_text("ascii").strip()
 
 
+def require_whole(shard: Path) -> None:
+    """Refuse a shard that Edge would load, only to lose data without a word.
+
+    It deletes a segment that has no version file, and ignores the writes that follow a lost log.
+    """
+    segments = [path for path in (shard / "segments").iterdir() if path.is_dir()]
+    if not segments or not os.listdir(shard / "wal"):
+        raise OSError("its segments or its log are missing")
+    for segment in segments:
+        (segment / "version.info").stat()
+
+
 def make_live(shard: Path) -> None:
     """Switch the collection to this shard, in one step that no crash can split."""
     draft = shard.with_name(f"{_POINTER}.new")

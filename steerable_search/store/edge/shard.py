@@ -1,6 +1,5 @@
 """The life of one collection's shard: loading it, writing to it and rebuilding it."""
 
-import os
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -10,7 +9,7 @@ import qdrant_edge as edge
 from qdrant_edge import EdgeShard, UpdateOperation
 
 from steerable_search.store.edge import files
-from steerable_search.store.edge.faults import MB, closed, explain, explained, require_space
+from steerable_search.store.edge.faults import MB, closed, explained, require_space, reraise
 from steerable_search.store.edge.schema import vector_sizes
 from steerable_search.store.rules import missing
 
@@ -52,7 +51,7 @@ class Shard:
                 return method(engine, *arguments)
             except BaseException as error:
                 if engine is self._engine or not isinstance(error, Exception):
-                    raise explain(error, self.folder) from error.__cause__
+                    reraise(error, self.folder)
 
     def vector_sizes(self) -> dict[str, int]:
         with self.lock, explained(self.folder):
@@ -90,8 +89,9 @@ class Shard:
                     files.remove_other_shards(files.live_shard(self.folder))
 
     def cancel_build(self) -> None:
-        if builder := self._builder:
-            builder.cancel()
+        with self.lock:
+            if self._builder:
+                self._builder.cancel()
 
     def unload(self) -> None:
         with self.lock, explained(self.folder):
@@ -114,10 +114,7 @@ class Shard:
                     raise missing(self.folder.name, self._location)
                 require_space(self.folder, MB)
                 self._path = files.live_shard(self.folder)
-                # Edge would load a shard without these as an empty one, or drop later writes.
-                for part in ("segments", "wal"):
-                    if not os.listdir(self._path / part):
-                        raise ValueError(f"its {part} folder is empty")
+                files.require_whole(self._path)
                 self._engine = EdgeShard.load(str(self._path))
                 files.remove_other_shards(self._path)
             return self._engine
@@ -147,17 +144,19 @@ class Shard:
             builder.wait_for_copy()
         builder.wait()
         new = EdgeShard.load(str(path))
-        for _ in range(_CATCH_UP_ROUNDS):  # each leaves less to do while writers wait
-            self._catch_up(old, new)
-        with self.lock:
-            self._catch_up(old, new)
-            files.sync((path / "wal").iterdir())
-            try:
-                files.make_live(path)
-            finally:  # even if interrupted, write on to the shard that the disk names
-                if files.live_shard(self.folder) == path:
-                    self._engine, self._path = new, path
-        old.close()
+        try:
+            for _ in range(_CATCH_UP_ROUNDS):  # each leaves less to do while writers wait
+                self._catch_up(old, new)
+            with self.lock:
+                self._catch_up(old, new)
+                files.sync((path / "wal").iterdir())
+                try:
+                    files.make_live(path)
+                finally:  # even if interrupted, write on to the shard that the disk names
+                    if files.live_shard(self.folder) == path:
+                        self._engine, self._path = new, path
+        finally:
+            (old if self._engine is new else new).close()
 
     def _catch_up(self, old: EdgeShard, new: EdgeShard) -> None:
         with self.lock:

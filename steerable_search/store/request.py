@@ -1,0 +1,27 @@
+"""A query as the body of Qdrant's REST request, which a client in any language can send."""
+
+from steerable_search.store.interface import Json, PayloadKeys, Query
+from steerable_search.store.rules import check_vector
+
+
+def request_json(query: Query) -> Json:
+    """Return the body of POST /collections/{name}/points/query."""
+    check_vector(query.using, query.vector)
+    body: Json = {
+        "query": query.vector.tolist(),
+        "using": query.using,
+        "limit": query.limit,
+        "with_payload": selector(query.payload),
+    }
+    if query.filter:
+        body["filter"] = query.filter
+    if query.exact:
+        body["params"] = {"exact": True}
+    elif query.ef is not None:
+        body["params"] = {"hnsw_ef": query.ef}
+    return body
+
+
+def selector(keys: PayloadKeys) -> bool | list[str]:
+    """Spell a choice of payload keys, or of vectors, as Qdrant takes it."""
+    return keys if isinstance(keys, bool) else list(keys) or False
