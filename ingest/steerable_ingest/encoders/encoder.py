@@ -1,0 +1,125 @@
+"""Images and text in, taps out."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import joblib
+import numpy as np
+from numpy.typing import NDArray
+
+from steerable_ingest.encoders.choice import PATCHES, EncoderChoice, reads_text
+from steerable_ingest.encoders.fingerprint import Fingerprint
+from steerable_ingest.encoders.runtimes import OnnxRuntime, Runtime, TorchRuntime, best_device
+from steerable_ingest.errors import IngestError
+from steerable_ingest.item import RAW, Taps
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+GPU_BATCH = 64
+
+
+class ImageEncoder:
+    """Loads its models at first use, and refuses to work if they do not match `expected`."""
+
+    def __init__(self, choice: EncoderChoice, expected: Fingerprint | None = None) -> None:
+        self.choice = choice
+        self.side = 320 if choice.quality == "standard" else 448
+        self._expected = expected
+        self._loading = threading.Lock()
+        self._loaded: tuple[list[Runtime], Fingerprint] | None = None
+
+    @cached_property
+    def device(self) -> str:
+        return best_device()
+
+    @property
+    def batch_size(self) -> int:
+        return 1 if self.device == "cpu" else GPU_BATCH
+
+    @cached_property
+    def workers(self) -> int:
+        return int(joblib.cpu_count())  # unlike os.cpu_count, it knows a container's quota
+
+    @property
+    def fingerprint(self) -> Fingerprint:
+        return self._load()[1]
+
+    def embed(self, images: Sequence[Image]) -> list[Taps]:
+        return _embed(self._load()[0], images)
+
+    def embed_text(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        """Return unit vectors that are comparable with the fingerprint's text tap."""
+        self._load()
+        with self._loading:
+            model, tokenizer = self._clip
+        vectors: NDArray[np.float32] = model.encode_text(tokenizer(texts), normalize=True).numpy()
+        return vectors
+
+    @cached_property
+    def _clip(self) -> tuple[Any, Any]:
+        from steerable_ingest.encoders.pretrained import load_clip
+
+        return load_clip(next(filter(reads_text, self.choice.models)))
+
+    def _load(self) -> tuple[list[Runtime], Fingerprint]:
+        with self._loading:
+            if self._loaded is None:
+                runtimes = [self._runtime(model) for model in self.choice.models]
+                fingerprint = _fingerprint(self.choice, runtimes)
+                if self._expected and (difference := self._expected.difference(fingerprint)):
+                    raise IngestError(
+                        f"the encoder here is not the one that embedded this catalog: {difference}."
+                        " Restore the earlier model and library versions, or embed the catalog"
+                        f" anew with: steer copy NEW_STORE --encoder {self.choice.names}"
+                    )
+                self._loaded = runtimes, fingerprint
+            return self._loaded
+
+    def _runtime(self, model: str) -> Runtime:
+        patches = PATCHES[self.choice.quality]
+        if self.device == "cpu":
+            return OnnxRuntime(model, patches)
+        return TorchRuntime(model, patches, self.device)
+
+
+def _tap_name(model: int, tap: str) -> str:
+    return f"{model + 1}.{tap}" if model else tap
+
+
+def _embed(runtimes: Sequence[Runtime], images: Sequence[Image]) -> list[Taps]:
+    from steerable_ingest.encoders.canvas import nearest_canvas, padded
+
+    result: list[Taps] = [{} for _ in images]
+    for model, runtime in enumerate(runtimes):
+        canvases = runtime.card.canvases
+        chosen = np.array([nearest_canvas(image, canvases) for image in images])
+        for canvas in set(chosen.tolist()):
+            rows = np.flatnonzero(chosen == canvas)
+            pixels = np.stack([padded(images[row], canvases[canvas]) for row in rows])
+            for tap, batch in zip(runtime.card.taps, runtime.run(pixels, canvas), strict=True):
+                if tap == RAW:
+                    batch = batch / np.linalg.norm(batch, axis=1, keepdims=True)
+                for row, vector in zip(rows, batch, strict=True):
+                    result[row][_tap_name(model, tap)] = vector
+    return result
+
+
+def _fingerprint(choice: EncoderChoice, runtimes: Sequence[Runtime]) -> Fingerprint:
+    from steerable_ingest.encoders.canvas import drawn_image
+
+    (taps,) = _embed(runtimes, [drawn_image()])
+    cards = list(enumerate(runtime.card for runtime in runtimes))
+    text_taps = [_tap_name(n, RAW) for n, model in enumerate(choice.models) if reads_text(model)]
+    return Fingerprint(
+        choice=choice,
+        weights=tuple(card.weights for _, card in cards),
+        taps={name: len(vector) for name, vector in taps.items()},
+        identity_taps=tuple(_tap_name(n, tap) for n, card in cards for tap in card.identity_taps),
+        text_tap=text_taps[0] if text_taps else "",
+        drawn=tuple(tuple(taps[_tap_name(n, RAW)].astype(float).round(5).tolist()) for n, _ in cards),
+    )

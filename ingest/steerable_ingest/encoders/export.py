@@ -1,0 +1,46 @@
+"""Export a network to ONNX with int8 weights."""
+
+import logging
+import warnings
+from pathlib import Path
+
+import onnx
+import torch
+from onnxruntime.quantization import QuantType, quantize_dynamic
+
+from steerable_ingest.encoders.network import Network
+
+
+def export_int8(network: Network, path: Path) -> None:
+    free = torch.export.Dim.DYNAMIC
+    shapes = ({1: free, 2: free}, None) if len(network.canvases) > 1 else None
+    # Both steps chatter about optional packages and passes, which users can do nothing about.
+    logging.disable(logging.WARNING)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            program = torch.onnx.export(
+                network,
+                network.example(),
+                input_names=["pixels", "canvas"],
+                dynamic_shapes=shapes,
+                opset_version=20,
+                dynamo=True,
+                verbose=False,
+            )
+            assert program is not None
+            _quantize(program.model_proto, path)
+    finally:
+        logging.disable(logging.NOTSET)
+
+
+def _quantize(model: onnx.ModelProto, path: Path) -> None:
+    # The quantizer transposes some weights, and then trips over their recorded shapes.
+    del model.graph.value_info[:]
+    quantize_dynamic(
+        model,
+        path,
+        op_types_to_quantize=["MatMul"],
+        weight_type=QuantType.QInt8,
+        per_channel=True,
+        reduce_range=True,  # avoids overflow on CPUs without VNNI
+    )
