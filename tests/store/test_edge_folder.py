@@ -106,7 +106,17 @@ def test_a_garbled_file_is_reported_and_nothing_is_removed(folder, part):
         assert store.collection("c").count() == 1
 
 
-@pytest.mark.parametrize("part", ["wal", "segments", "segments/*", "segments/*/version.info"])
+@pytest.mark.parametrize(
+    "part",
+    [
+        "wal",
+        "segments",
+        "segments/*",
+        "segments/*/version.info",
+        "segments/*/*.mappings",
+        "segments/*/*-search/vectors/chunk_0.mmap",
+    ],
+)
 def test_a_missing_part_is_never_an_empty_collection(folder, part):
     [path] = folder.glob(f"*/c/*/{part}")
     path.rename(folder / "aside")

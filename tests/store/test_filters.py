@@ -11,7 +11,12 @@ from steerable_search.store.interface import IndexSpec, Query
 from tests.store.points import VECTORS, numbers, point, point_id, vector
 
 POINTS = [
-    point(1, color="red", sale=True, items=[{"id": "a", "price": 5}, {"id": "b", "price": 50}]),
+    point(
+        1,
+        color="red",
+        sale=True,
+        items=[{"id": "a", "price": 5}, {"id": "b", "price": 50, "note": "x"}],
+    ),
     point(2, color="blue", sale=False, items=[{"id": "a", "price": 50.5, "sale": True}]),
     point(3, color=["red", "green"], sale=1, items=[], fields={"a.b c": "x"}),
     point(4, color=None, sale=0),
@@ -23,6 +28,7 @@ INDEXES = {
     "n": IndexSpec("float"),
     "items[].id": IndexSpec("keyword"),
     "items[].price": IndexSpec("float"),
+    "items[].note": IndexSpec("keyword"),
     "items[].sale": IndexSpec("bool"),
     'fields."a.b c"': IndexSpec("keyword"),
 }
@@ -66,6 +72,7 @@ CASES = [
     (must(equals('fields."a.b c"', "x")), [3]),
     (must(equals("items[].id", "a"), {**DEAR, "key": "items[].price"}), [1, 2]),
     (one_item(must(equals("id", "a"), DEAR)), [2]),
+    (must({"is_empty": {"key": "items[].note"}}), [2, 3, 4, 5]),
     (one_item(must(ON_SALE)), [2]),
     (one_item({"must_not": [equals("id", "a")]}), [1]),
     (one_item({"must_not": [DEAR]}), [1]),

@@ -69,6 +69,7 @@ def _build(source: Path, target: Path) -> None:
             shard = EdgeShard.load(str(target))
             shard.optimize()
             shard.close()
+            files.take_inventory(target)
             files.sync([*target.rglob("*"), target])
     except StoreError as error:
         sys.exit(str(error))

@@ -10,6 +10,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 _POINTER = "live"
+_INVENTORY = "inventory"
+# Files that Edge would replace with empty ones. Once a shard has one, it keeps it.
+_IRREPLACEABLE = ("segments/*/mutable_id_tracker.*", "segments/*/vector_storage*/vectors/*")
 _HOLE = bytes(2**16)
 
 
@@ -31,15 +34,29 @@ def require_whole(shard: Path) -> None:
         raise OSError("its segments or its log are missing")
     for segment in segments:
         (segment / "version.info").stat()
+    if (shard / _INVENTORY).exists():
+        for name in (shard / _INVENTORY).read_text("utf-8").splitlines():
+            if not (shard / name).stat().st_size:
+                raise OSError(f"{name} is empty")
+
+
+def take_inventory(shard: Path) -> None:
+    """Note the files that `require_whole` must find from now on."""
+    paths = [path for part in _IRREPLACEABLE for path in shard.glob(part) if path.stat().st_size]
+    _replace(shard / _INVENTORY, "\n".join(path.relative_to(shard).as_posix() for path in paths))
 
 
 def make_live(shard: Path) -> None:
     """Switch the collection to this shard, in one step that no crash can split."""
-    draft = shard.with_name(f"{_POINTER}.new")
-    draft.write_text(shard.name, "ascii")
+    _replace(shard.with_name(_POINTER), shard.name)
+
+
+def _replace(path: Path, text: str) -> None:
+    draft = path.with_suffix(".new")
+    draft.write_text(text, "utf-8")
     sync([draft])
-    draft.replace(shard.with_name(_POINTER))
-    sync([shard.parent])
+    draft.replace(path)
+    sync([path.parent])
 
 
 def remove_other_shards(live: Path) -> None:

@@ -6,6 +6,7 @@ import numpy as np
 import qdrant_edge as edge
 
 from steerable_search.errors import UsageError
+from steerable_search.store.edge.schema import ARRAY_KEY
 from steerable_search.store.interface import Json
 
 _TEXT_MATCHES = {"text": edge.MatchText, "text_any": edge.MatchTextAny, "phrase": edge.MatchPhrase}
@@ -62,10 +63,19 @@ def _condition(condition: Json) -> Any:
             case "has_vector":
                 return edge.HasVectorCondition(body)
             case "is_empty":
-                return edge.IsEmptyCondition(body["key"])
+                return _is_empty(body["key"])
             case "is_null":
                 return edge.IsNullCondition(body["key"])
     return _filter(condition)
+
+
+def _is_empty(key: str) -> Any:
+    array = ARRAY_KEY.match(key)
+    if not array:
+        return edge.IsEmptyCondition(key)
+    # A server asks that every object lack the key. Edge's index would settle for one.
+    has_value = edge.Filter(must_not=[edge.IsEmptyCondition(array[2])])
+    return edge.Filter(must_not=[edge.NestedCondition(array[1], has_value)])
 
 
 def _field_condition(condition: Json) -> edge.FieldCondition:
@@ -82,6 +92,8 @@ def _field_condition(condition: Json) -> edge.FieldCondition:
             case "values_count":
                 tests[name] = edge.ValuesCount(**test)
             case "is_empty" | "is_null":
+                if ARRAY_KEY.match(condition["key"]):  # the answer would depend on the indexes
+                    raise ValueError(f'inside an array, write {{"{name}": {{"key": ...}}}}')
                 tests[name] = test
             case _:
                 raise ValueError(f'"{name}" is not match, range, values_count, is_empty or is_null')

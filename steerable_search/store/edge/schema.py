@@ -1,6 +1,7 @@
 """Vector and index specifications as Qdrant Edge objects."""
 
 import json
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,8 @@ import qdrant_edge as edge
 from steerable_search.errors import UsageError
 from steerable_search.store.interface import IndexSpec, VectorSpec
 
+# A key inside the objects of an array, such as items[].id.
+ARRAY_KEY = re.compile(r"(\w+)\[\]\.(.+)")
 _INDEX_PARAMS: dict[str, Any] = {
     "keyword": edge.KeywordIndexParams,
     "float": edge.FloatIndexParams,
@@ -49,7 +52,9 @@ def vector_sizes(shard: Path) -> dict[str, int]:
 
 
 def index_operation(key: str, spec: IndexSpec) -> edge.UpdateOperation:
-    params = _INDEX_PARAMS[spec.kind](enable_hnsw=spec.links)
+    # Told of the array, Edge answers a nested filter from the index, not by reading each payload.
+    array = ARRAY_KEY.match(key)
+    params = _INDEX_PARAMS[spec.kind](enable_hnsw=spec.links, nested=array[1] if array else None)
     try:
         return edge.UpdateOperation.create_field_index(key, params)
     except ValueError as error:

@@ -35,6 +35,7 @@ class Shard:
         self.lock = threading.RLock()  # for loading, writing and swapping
         self.build_lock = threading.Lock()
         self._closed = False
+        self._written = False
         self._location = location
         self._held = held  # the store's lock, which would be released if it were collected
         self._path = folder
@@ -66,6 +67,7 @@ class Shard:
                     engine = self._load()
                     require_space(self.folder)  # a system call, which also gives readers a turn
                     engine.update(operation)
+                    self._written = True
                     if self._builder:
                         self._touched.update(ids)
                         self._new_indexes += [] if ids else [operation]
@@ -93,11 +95,13 @@ class Shard:
             if self._builder:
                 self._builder.cancel()
 
-    def unload(self) -> None:
+    def unload(self, *, keep: bool = True) -> None:
         with self.lock, explained(self.folder):
             engine, self._engine = self._engine, None
             if engine:
                 engine.close()
+                if keep and self._written:
+                    files.take_inventory(self._path)
 
     def close(self) -> None:
         self.cancel_build()

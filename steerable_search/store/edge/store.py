@@ -80,7 +80,7 @@ class EdgeStore:
         shard, scratch = self.collection(name).shard, self._scratch()
         shard.cancel_build()
         with shard.build_lock, shard.lock, explained(shard.folder):
-            shard.unload()
+            shard.unload(keep=False)
             if shard.folder.exists():
                 shard.folder.rename(scratch)
         shutil.rmtree(scratch, ignore_errors=True)
