@@ -28,7 +28,7 @@ class RejectsFile:
         self._waiting: IO[str] | None = None
 
     def __enter__(self) -> Self:
-        if self.path.is_dir() or (self.path.is_file() and not _is_replaceable(self.path)):
+        if self.path.exists() and not (self.path.is_file() and _is_replaceable(self.path)):
             raise IngestError(f"{self.path} is not a file of rejected rows. Name another path.")
         return self
 
@@ -65,6 +65,8 @@ class RejectsFile:
             writer.writerow(map(spreadsheet_safe, columns))
             for cells in map(json.loads, waiting):
                 writer.writerow(spreadsheet_safe(cells.get(name, UNCHANGED)) for name in columns)
+        if self.path.is_file():  # it may hold fixes that a stopped job did not reach
+            self.path.replace(f"{self.path}.bak")
         draft.replace(self.path)
 
 

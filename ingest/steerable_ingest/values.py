@@ -3,6 +3,8 @@
 import math
 import re
 
+# East Asian keyboards type "１２（" for "12(".
+FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)} | {ord("￥"): ord("¥")}
 _SIGN = r"[$¢£¥₠-⃀฿]"
 # Listed, because any three capitals would take the code "SKU 15" for a price.
 _CODE = (
@@ -41,7 +43,9 @@ _MAX_NUMBER_LENGTH = 40
 
 def readings(text: str) -> dict[str, float]:
     """Return what a price or measure means under each decimal mark that fits it."""
-    found = _QUANTITY.fullmatch(text.strip()) if len(text) <= _MAX_NUMBER_LENGTH else None
+    if len(text) > _MAX_NUMBER_LENGTH:
+        return {}
+    found = _QUANTITY.fullmatch(text.translate(FULL_WIDTH).strip())
     if not found:
         return {}
     digits = found["digits"]
@@ -67,7 +71,7 @@ def as_number(value: object) -> float | None:
             number = float(value)
         else:
             found = readings(value)
-            if not found or ("," in value and len(set(found.values())) > 1):
+            if not found or ("." not in value and len(set(found.values())) > 1):
                 return None
             number = next(iter(found.values()))
     elif isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < 1e308:

@@ -13,8 +13,8 @@ def is_url(text: str) -> bool:
     return text[:8].lower().startswith(("http://", "https://"))
 
 
-def locate(image: str, base: str, *, remote: bool) -> str:
-    """Return an absolute path or URL. A remote feed can name no local file outside `base`."""
+def locate(image: str, base: str) -> str:
+    """Return an absolute path or URL."""
     if is_url(image):
         return image
     if _SCHEME.match(image):
@@ -29,7 +29,9 @@ def locate(image: str, base: str, *, remote: bool) -> str:
         return location
     if image.startswith("//"):
         return f"https:{image}"
-    path = os.path.normpath(os.path.join(base, image.replace("\\", "/")))  # as typed on Windows
-    if remote and not path.startswith(os.path.join(base, "")):
-        raise RowError(f'image "{image}" is outside {base}, and the feed is from a URL')
-    return path
+    return os.path.normpath(os.path.join(base, image.replace("\\", "/")))  # as typed on Windows
+
+
+def stays_within(location: str, base: str) -> bool:
+    """A feed from a URL must not name local files other than those in the images' folder."""
+    return is_url(location) or location.startswith(os.path.join(base, ""))

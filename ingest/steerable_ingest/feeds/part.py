@@ -1,7 +1,9 @@
 """Tables of one format, read together: a variant's parent may be in another file."""
 
+import re
 from collections.abc import Iterator
 from difflib import get_close_matches
+from functools import cached_property
 
 from steerable_ingest.errors import IngestError
 from steerable_ingest.feeds.formats.plain import Format
@@ -16,7 +18,6 @@ class Part:
     def __init__(self, layout: Format, tables: list[Table], mapping: dict[str, str]) -> None:
         self.format, self.tables = layout, tables
         self.title = f"{layout.title} ({tables[0].kind})"
-        self.end = 0  # once read: the position after its last record
         sizes = [table.size for table in tables]
         self.size = None if None in sizes or layout.has_parents else sum(filter(None, sizes))
         self._mapping = layout.resolve(mapping)
@@ -33,15 +34,16 @@ class Part:
                 if not any(column in record.cells for record in layout.items(self._records)):
                     raise _no_column(tables[0], name, column)
 
-    def count_records(self) -> int:
+    @cached_property
+    def record_count(self) -> int:
         self._allow_rereading()
         return sum(1 for table in self.tables for _ in table)
 
-    def read(self, start: int = 0) -> Iterator[Record]:
+    def read(self) -> Iterator[Record]:
         """Yield the items, with their cells under their final names."""
         mapping, unused = self._mapping, self.format.unused
         renamed = set(mapping.values()) - _STANDARD
-        for record in self.format.items(lambda: self._records(start)):
+        for record in self.format.items(self._records):
             cells = record.cells
             mapped = {name: cells[column] for name, column in mapping.items() if column in cells}
             if mapping or unused:
@@ -57,8 +59,8 @@ class Part:
         first = self.tables[0]
         return iter(()) if isinstance(first, Mappings) and first.one_shot else self.read()
 
-    def _records(self, position: int = 0) -> Iterator[Record]:
-        renames = self.format.renames
+    def _records(self) -> Iterator[Record]:
+        renames, position = self.format.renames, 0
         for table in self.tables:
             for record in table:
                 if renames:
@@ -66,7 +68,6 @@ class Part:
                 record.position = position
                 position += 1
                 yield record
-        self.end = position
 
     def _allow_rereading(self) -> None:
         for table in self.tables:
@@ -74,13 +75,17 @@ class Part:
                 table.keep_rows()
 
 
+def _containing(columns: list[str], *patterns: str) -> list[str]:
+    return [column for pattern in patterns for column in columns if re.search(pattern, column)]
+
+
 def _no_column(table: Table, name: str, column: str) -> IngestError:
     likely = get_close_matches(column, table.columns, 1)
     if column == "id":
-        likely = [c for word in ("sku", "id") for c in table.columns if word in c.split()]
+        likely = _containing(table.columns, "sku", "^reference", "id$")
     example = f'--map "{name}={likely[0] if likely else "COLUMN"}"'
     if name == "id" and "image" not in table.columns:
-        photos = [c for c in table.columns if "image" in c or "photo" in c]
+        photos = _containing(table.columns, "image.?url", "image|photo|picture")
         example += f' --map "image={photos[0] if photos else "COLUMN"}"'
     found = ", ".join(f'"{column[:60]}"' for column in table.columns[:100]) or "none"
     cause = f" ({table.cut_short})" if table.cut_short else ""

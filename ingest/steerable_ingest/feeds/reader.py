@@ -1,7 +1,7 @@
 """Joins sources, their formats and the user's options into one feed."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, groupby
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from steerable_ingest.errors import IngestError, RowError
 from steerable_ingest.feed import Feed, Rejection, Row
 from steerable_ingest.feeds.formats import recognize
-from steerable_ingest.feeds.locations import is_url, locate
+from steerable_ingest.feeds.locations import is_url, locate, stays_within
 from steerable_ingest.feeds.part import Part
 from steerable_ingest.feeds.prices import Prices
 from steerable_ingest.feeds.rows import as_vector, build_rejection, build_row
@@ -44,7 +44,7 @@ def read_feed(
         for layout, alike in groupby(tables, lambda table: recognize(table.columns))
     ]
     if vectors is not None:
-        vectors = open_vectors(vectors, sum(part.count_records() for part in parts))
+        vectors = open_vectors(vectors, sum(part.record_count for part in parts))
     return _Feed(parts, _image_base(images), vectors)
 
 
@@ -54,12 +54,12 @@ def _open_tables(
     def is_header(names: list[str]) -> bool:
         return recognize(names).has_ids(names, mapping)
 
-    whole = [sources] if isinstance(sources, str | os.PathLike | Mapping) else sources
+    whole: Any = [sources] if isinstance(sources, str | os.PathLike | Mapping) else sources
     rest = iter(whole)
     for first in rest:
         if isinstance(first, str | os.PathLike):
             return [open_table(source, is_header, fetch) for source in chain([first], rest)]
-        return [Mappings(first, rest, whole)]
+        return [Mappings(whole if isinstance(whole, Sequence) else chain([first], rest), is_header)]
     return []
 
 
@@ -86,16 +86,23 @@ class _Feed:
         start = 0
         for part in self._parts:
             prices = Prices(part.reread, part.format.decimal_mark)
-            for record in part.read(start):
+            reported = set()
+            for record in part.read():
+                if record.problem:
+                    reported.add(record.table)
+                record.position += start
                 place = self._place(record)
                 try:
                     yield self._row(part, record, place, prices)
                 except RowError as error:
                     yield build_rejection(record, place, str(error))
-            start = part.end
+            if self._vectors is not None:
+                start += part.record_count
             for table in part.tables:
                 if table.cut_short:
                     self.cut_short = self.cut_short or f"{table.name}: {table.cut_short}"
+                    if table not in reported:  # missing rows must not look like success
+                        yield Rejection(table.name, table.cut_short)
 
     def _place(self, record: Record) -> Place:
         table = record.table
@@ -107,9 +114,11 @@ class _Feed:
         row = build_row(record, place)
         prices.settle(record.cells, record.table)
         if image := record.cells.get("image"):
-            remote = is_url(record.base or record.table.base)
             name = part.format.image_name(image, place.base)
-            row.location = locate(name, place.base, remote=remote)
+            row.location = locate(name, place.base)
+            if is_url(record.table.base) and not stays_within(row.location, place.base):
+                del record.cells["image"]  # or the rejects file, which is local, would let it in
+                raise RowError(f'image "{image}" is outside {place.base}')
         if self._vectors is not None:
             row.vector = as_vector(self._vectors[record.position])
         row.id = record.cells.pop("id")

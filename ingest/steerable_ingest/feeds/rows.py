@@ -25,9 +25,9 @@ def build_row(record: Record, place: Place) -> Row:
     cells = record.cells
     vector = image = None
     for name in VECTOR_COLUMNS:
-        # Text there is an ordinary field.
-        if hasattr(value := cells.get(name), "__len__") and not isinstance(value, str):
-            vector = cells.pop(name)
+        if name in cells and not isinstance(cells[name], str):  # text is an ordinary field
+            value = cells.pop(name)
+            vector = vector if value is None else value
     if isinstance(cells.get("image"), bytes):
         image = cells.pop("image")
     if bytes in map(type, cells.values()):

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from steerable_ingest.values import FULL_WIDTH
+
 Cells = dict[str, Any]
 # Tells whether these column names are the header of a feed.
 IsHeader = Callable[[list[str]], bool]
@@ -12,7 +14,7 @@ VECTOR_COLUMNS = ("vector", "embedding")
 
 def field_name(header: object) -> str:
     """Spell a column's name so that case and stray spaces do not matter."""
-    return " ".join(str(header).replace("\ufeff", "").lower().split())
+    return " ".join(str(header).translate(FULL_WIDTH).replace("\ufeff", "").lower().split())
 
 
 @dataclass(slots=True)
@@ -23,7 +25,7 @@ class Record:
     number: int  # as a spreadsheet or an editor shows it
     cells: Cells
     problem: str = ""  # why the cells cannot be trusted
-    position: int = 0  # among all data rows of the feed, which is its row in the vectors
+    position: int = 0  # among the data rows of its part of the feed, to find its vector
     extra_photos: int = 0
     base: str = ""  # in place of the table's
 

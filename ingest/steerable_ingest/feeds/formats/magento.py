@@ -90,14 +90,17 @@ def _learn(record: Record, index: Index) -> None:
     cells = record.cells
     if cells.get("store_view_code"):
         return
-    index.add("default", cells.get("sku"))
+    index.add("default", cells.get("sku"), "own photo" if _photos(cells) else "no photo")
     if not cells.get("configurable_variations"):
-        index.count_photos(_photos(cells)[:1])
+        index.mark_used(_photos(cells)[:1])
         return
     for variation in as_text(cells["configurable_variations"]).split("|"):
         options = _pairs(variation)
         options.pop("default", None)
-        index.add("child", options.pop("option sku", "?"), [cells.get("sku"), options])
+        child = options.pop(option_field("sku"), "?")
+        index.add("child", child, [cells.get("sku"), options])
+        if index.get("default", child) == "no photo":
+            index.mark_used(_photos(cells)[:1])
     if record.problem:
         index.add("broken", cells.get("sku"), record.number)
     del cells["configurable_variations"]  # long, and each child would read it again
@@ -119,9 +122,16 @@ def _complete(record: Record, index: Index) -> None:
         cells["visibility"] = parent["visibility"]
     if group or "configurable_variations" in cells:
         cells["group"] = group
+    visible = meaning(cells.get("visibility"), _VISIBILITY)
+    if visible is False and not group:  # a child, perhaps, whose parent the feed does not show
+        if record.table.cut_short:
+            record.problem = (
+                record.problem or "its product's row is in the missing part of the file"
+            )
+        visible = "configurable_variations" not in cells
     if not cells.keys().isdisjoint(_OF_AVAILABILITY):
         cells["available"] = all_hold(
-            meaning(cells.get("visibility"), _VISIBILITY),
+            visible,
             *(meaning(row.get("product_online"), _ONLINE) for row in (cells, parent)),
             *map(_stocked, (cells, parent)),
         )
@@ -129,8 +139,8 @@ def _complete(record: Record, index: Index) -> None:
     photos = _photos(cells) + _photos(parent)
     if photos or "base_image" in cells:
         cells["image"] = next(iter(photos), None)
-    index.count_photos(photos[:1])
-    record.extra_photos = index.count_photos(photos)
+    index.mark_used(photos[:1])
+    record.extra_photos = index.count_unused(photos)
 
 
 def _stocked(cells: Cells) -> object:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from steerable_ingest.feeds.formats.magento import media_name
 from steerable_ingest.feeds.formats.plain import Format, Records
+from steerable_ingest.feeds.locations import is_url
 from steerable_ingest.feeds.table import Record
 from steerable_ingest.values import spreadsheet_restored
 
@@ -30,7 +31,9 @@ class RejectedRows(Format):
                 for name, cell in record.cells.items()
                 if name != CAUSE and cell != UNCHANGED
             }
-            record.base = str(record.cells.pop(IMAGE_BASE, None) or "")
+            base = record.cells.pop(IMAGE_BASE, None)
+            if base and not is_url(record.table.base):  # a stranger must not pick a local folder
+                record.base = str(base)
             yield record
 
     def image_name(self, image: str, base: str) -> str:

@@ -72,8 +72,10 @@ class Shopify(Format):
                         held.extra_photos, unused = unused, 0
                         yield held
                     _complete(held := record, index)
-                    index.count_photos([record.cells.get("image")])
-                unused += index.count_photos([cells.get("image src")])
+                    index.mark_used([record.cells.get("image")])
+                    if index.get("shows cover", handle):
+                        index.mark_used([_cover(handle, index)])
+                unused += index.count_unused([cells.get("image src")])
             if held:
                 held.extra_photos = unused
                 yield held
@@ -97,11 +99,13 @@ def _learn(record: Record, index: Index) -> None:
         # Without the product's row, its variants would lose their title and their status.
         index.add("broken", handle, record.number)
         return
-    if cells.get("title") is not None or ("title" not in cells and _is_variant(cells)):
+    if cells.get("title") or cells.get("status") or ("title" not in cells and _is_variant(cells)):
         index.add("product", handle, {k: cell for k, cell in cells.items() if _of_product(k)})
     if _is_variant(cells):
         index.add("varies", handle)
-    index.count_photos([cells.get("variant image")])
+        if not cells.get("variant image"):
+            index.add("shows cover", handle)
+    index.mark_used([cells.get("variant image")])
     # Image Src lists the product's photos down its rows, whichever variant is on the row.
     if photo := cells.get("image src"):
         index.add(

@@ -31,8 +31,11 @@ class Index:
         found = self._db.execute(query, (kind, ascii(as_text(key)))).fetchone()
         return json.loads(found[0]) if found else None
 
-    def count_photos(self, photos: Iterable[object]) -> int:
-        """Count those that have not been counted before."""
+    def mark_used(self, photos: Iterable[object]) -> None:
+        self.count_unused(photos)
+
+    def count_unused(self, photos: Iterable[object]) -> int:
+        """Count those that no item shows, and that have not been counted before."""
         return sum(self.add("photo", photo) for photo in photos if photo)
 
 

@@ -76,7 +76,9 @@ def _learn(record: Record, index: Index) -> None:
             index.add("broken", key, record.number)
     elif parent := _parent_key(cells):
         index.add("varies", parent)
-        index.count_photos(photo_list(cells.get("images"))[:1])
+        index.mark_used(photo_list(cells.get("images"))[:1])
+        if not cells.get("images"):
+            index.add("shows cover", parent)
     elif "variable" in as_text(cells.get("type") or "variable").lower():
         for key in _keys(cells):
             index.add("parent", key, cells)
@@ -111,8 +113,10 @@ def _complete(record: Record, index: Index) -> None:
     photos = photo_list(cells.get("images")) + photo_list(parent.get("images"))
     if photos or ("images" in cells and (parent or not key)):
         cells["image"] = next(iter(photos), None)
-    index.count_photos(photos[:1])
-    record.extra_photos = index.count_photos(photos)
+    index.mark_used(photos[:1])
+    if any(index.get("shows cover", name) for name in _keys(parent)):
+        index.mark_used(photo_list(parent.get("images"))[:1])
+    record.extra_photos = index.count_unused(photos)
 
 
 def _attributes(cells: Cells) -> Cells:

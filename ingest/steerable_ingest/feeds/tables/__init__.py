@@ -17,7 +17,7 @@ from steerable_ingest.feeds.tables.objects import JsonLines
 _NOT_FEEDS = {
     r"(?i)<(!doctype html|html)": "is a web page, not a feed. Check its address",
     r"\[\s*[{\]]|\{[ \t]*[\r\n]": "is one JSON document. Write it as JSON Lines, an item a line",
-    r"[^\0]*\0": "is not a feed. Give CSV, TSV, xlsx, XML, JSON Lines, Parquet or a photo folder",
+    r"(?s).{0,12}\0": "is not a feed. Give CSV, xlsx, XML, JSON Lines, Parquet or a photo folder",
 }
 
 

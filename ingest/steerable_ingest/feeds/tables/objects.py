@@ -8,7 +8,7 @@ from pathlib import Path
 
 from steerable_ingest.errors import RowError
 from steerable_ingest.feeds.cells import fill_cells
-from steerable_ingest.feeds.table import Record, Table
+from steerable_ingest.feeds.table import IsHeader, Record, Table
 from steerable_ingest.feeds.tables.files import estimate_lines, read_lines
 
 COLUMNS_WITHIN = 100  # rows
@@ -56,12 +56,15 @@ class JsonLines(Table):
 class Mappings(Table):
     kind = "Python"
 
-    def __init__(self, first: object, rest: Iterator[object], whole: Iterable[object]) -> None:
-        """Look at the first row only: the others may be slow to come."""
-        super().__init__("items", os.getcwd())
-        self._rows = chain([first], rest) if rest is whole else whole
-        self.size = len(whole) if isinstance(whole, Sized) else None
-        self.columns = list(object_record(self, 1, first).cells)
+    def __init__(self, rows: Iterable[object], is_header: IsHeader) -> None:
+        super().__init__("items", os.getcwd(), size=len(rows) if isinstance(rows, Sized) else None)
+        seen, rest = [], iter(rows)
+        for row in islice(rest, COLUMNS_WITHIN):
+            seen.append(_copy(row))
+            self.columns = list(dict.fromkeys([*self.columns, *object_record(self, 0, row).cells]))
+            if is_header(self.columns):  # further rows may be slow to come
+                break
+        self._rows = chain(seen, rest) if rest is rows else rows
 
     def __iter__(self) -> Iterator[Record]:
         return (object_record(self, number, row) for number, row in enumerate(self._rows, 1))
@@ -73,4 +76,9 @@ class Mappings(Table):
     def keep_rows(self) -> None:
         """Hold a generator's rows in memory, for a job that takes two passes."""
         if self.one_shot:
-            self._rows = [dict(row) if isinstance(row, Mapping) else row for row in self._rows]
+            self._rows = list(map(_copy, self._rows))
+
+
+def _copy(row: object) -> object:
+    """A generator may fill the same dict again."""
+    return dict(row) if isinstance(row, Mapping) else row

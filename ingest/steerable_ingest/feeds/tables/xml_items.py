@@ -44,7 +44,7 @@ class XmlItems(Table):
 
     def _items(self) -> Iterator[Element]:
         path: list[Element] = []
-        item = None
+        item: Element | None = None
         with open_bytes(self._path) as file:
             metered = _Metered(file)
             for event, element in iterparse(metered, ("start", "end")):
@@ -56,8 +56,8 @@ class XmlItems(Table):
                         item = element
                     continue
                 path.pop()
-                if element is item:
-                    yield element
+                if item is not None and element is item:
+                    yield item
                     item = None
                 if item is None and path:
                     path[-1].remove(element)

@@ -1,0 +1,75 @@
+import csv
+
+import pytest
+
+from steerable_ingest.errors import IngestError
+from steerable_ingest.feed import Rejection
+from steerable_ingest.feeds import read_feed
+from steerable_ingest.rejects import RejectsFile
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "out" / "rejects.csv"
+
+
+def write(path, *rejections):
+    with RejectsFile(path) as rejects:
+        for rejection in rejections:
+            rejects.add(rejection)
+
+
+def test_no_rejection_makes_no_file(path):
+    write(path)
+    assert not path.parent.exists()
+
+
+def test_a_fixed_row_comes_back_with_its_images_folder(path, tmp_path):
+    (tmp_path / "feed.csv").write_text("sku,image,available\nA,img/a.jpg,perhaps\n")
+    write(path, *read_feed(tmp_path / "feed.csv", mapping={"id": "sku"}))
+    path.write_text(path.read_text().replace(',"perhaps"', ',"yes"'))
+    [row] = read_feed(path, mapping={"id": "sku"})
+    assert (row.id, row.fields) == ("A", {"image": "img/a.jpg", "available": True})
+    assert row.location == str(tmp_path / "img/a.jpg")
+
+
+def test_feeding_back_clears_only_what_the_row_cleared(path):
+    fields = [{"color": None, "available": False}, {"stock": "3"}]
+    write(path, Rejection("p", "why", "A", fields[0]), Rejection("p", "why", "B", fields[1]))
+    assert [row.fields for row in read_feed(path)] == fields
+
+
+def test_formulas_are_text_in_the_file_and_are_restored(path):
+    fields = {"=name": "=1+1", "note": "'@x", "n": "-5"}
+    write(path, Rejection("=p", "why", "+A", fields))
+    with path.open(encoding="utf-8-sig") as file:
+        assert not [
+            cell for row in csv.reader(file) for cell in row if cell.startswith(tuple("=+-@"))
+        ]
+    [row] = read_feed(path)
+    assert (row.id, row.fields) == ("+A", fields)
+
+
+def test_the_file_may_be_the_feed_that_is_being_read(path):
+    write(path, *(Rejection("p", "why", str(n), {"available": "?"}) for n in range(2000)))
+    path.write_text(path.read_text().replace('"?"', '"no"', 1500))
+    with RejectsFile(path) as rejects:
+        for row in read_feed(path):
+            if isinstance(row, Rejection):
+                rejects.add(row)
+    assert [row.id for row in read_feed(path)] == [str(n) for n in range(1500, 2000)]
+    assert len(list(read_feed(f"{path}.bak"))) == 2000
+
+
+def test_a_job_that_breaks_off_keeps_the_earlier_file(path):
+    write(path, Rejection("p", "why", "A"))
+    with pytest.raises(KeyboardInterrupt), RejectsFile(path) as rejects:
+        rejects.add(Rejection("p", "why", "B"))
+        raise KeyboardInterrupt
+    assert [row.id for row in read_feed(path)] == ["A"]
+
+
+def test_another_file_is_never_overwritten(tmp_path):
+    (tmp_path / "feed.csv").write_text("id\nA\n")
+    with pytest.raises(IngestError, match="not a file of rejected rows"):
+        write(tmp_path / "feed.csv", Rejection("p", "why", "A"))
