@@ -1,7 +1,10 @@
 """What can go wrong. Every message names the cause and the way out."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
+
+from steerable_ingest import errors as worker
 
 
 class SteerError(Exception):
@@ -12,8 +15,14 @@ class UsageError(SteerError):
     """The request makes no sense as written, or is past a stated limit."""
 
 
-class NotFoundError(SteerError):
+class NotFoundError(SteerError, KeyError):
     """No store, catalog, item, probe, value or field has that name."""
+
+    __str__ = SteerError.__str__  # a KeyError would put the message in quotes
+
+
+class IngestError(SteerError):
+    """A feed cannot be read, or the encoder cannot be loaded or does not match the catalog."""
 
 
 class TrainingError(SteerError):
@@ -41,3 +50,14 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
     by_folded = {candidate.casefold(): candidate for candidate in known}
     nearest = get_close_matches(name.casefold(), by_folded, n=1, cutoff=0.5)
     return f' Did you mean "{by_folded[nearest[0]]}"?' if nearest else ""
+
+
+@contextmanager
+def translated() -> Iterator[None]:
+    """Raise the errors of the worker and the trainer as this library's own."""
+    try:
+        yield
+    except worker.IngestError as error:
+        raise IngestError(str(error)) from error
+    except worker.RowError as error:
+        raise UsageError(f"cannot use the image or vector: {error}") from error

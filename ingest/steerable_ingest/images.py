@@ -3,12 +3,15 @@
 import contextlib
 import functools
 import io
+import os
+from pathlib import Path
 
 import numpy as np
 import pillow_heif
 from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
 
 from steerable_ingest.errors import RowError
+from steerable_ingest.originals import read_file
 
 pillow_heif.register_heif_opener(thumbnails=False)
 
@@ -46,6 +49,18 @@ def decode(data: bytes, side: int, max_pixels: int = MAX_PIXELS) -> Image.Image:
         raise
     except Exception as error:  # decoders raise errors of every kind on damaged files
         raise RowError(f"the image is truncated or damaged ({str(error).strip()})") from error
+
+
+def open_image(image: str | os.PathLike[str] | bytes | Image.Image, side: int) -> Image.Image:
+    """Read a path, a file's content or an open image, as `as_viewed` shows it."""
+    if isinstance(image, Image.Image):
+        return as_viewed(image, side)
+    if isinstance(image, bytes):
+        return decode(image, side)
+    try:
+        return decode(read_file(Path(image))[0], side)
+    except RowError as error:
+        raise RowError(f'"{image}": {error}') from None
 
 
 def as_viewed(image: Image.Image, side: int) -> Image.Image:

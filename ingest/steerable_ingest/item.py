@@ -1,6 +1,6 @@
 """What a catalog holds: items, and the photos that they share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,6 +32,26 @@ class Item:
     @property
     def available(self) -> bool:
         return self.fields.get("available") is not False
+
+
+@dataclass(frozen=True, slots=True)
+class Edit:
+    """An item to store, and the stored one that it was derived from."""
+
+    item: Item
+    base: Item | None = None
+
+    def onto(self, current: Item | None) -> Item | None:
+        """Return the item to store, keeping what another writer has changed since `base`."""
+        item, base = self.item, self.base
+        if base is None or current == base:
+            return item
+        if current is None:
+            return None
+        kept = {n: v for n, v in current.fields.items() if n in item.fields or n not in base.fields}
+        changed = {n: v for n, v in item.fields.items() if base.fields.get(n) != v}
+        newer_photo = current if item.photo == base.photo else item
+        return replace(newer_photo, fields=kept | changed, source=item.source)
 
 
 @dataclass(frozen=True, slots=True)

@@ -42,7 +42,7 @@ def is_unchanged_file(item: Item) -> bool:
 def read_original(location: str, stored: Item | None, downloader: Downloader) -> Original:
     """Raises RowError."""
     if not is_url(location):
-        data, stamp = _read_file(Path(location))
+        data, stamp = read_file(Path(location))
         return Original(photo_key(data), stamp, data)
     stamp = stored.stamp if stored and stored.location == location else ""
     download = downloader.fetch(location, stamp)
@@ -52,7 +52,7 @@ def read_original(location: str, stored: Item | None, downloader: Downloader) ->
     return Original(photo_key(download.data), download.stamp, download.data)
 
 
-def _read_file(path: Path) -> tuple[bytes, str]:
+def read_file(path: Path) -> tuple[bytes, str]:
     try:
         # Stamped before it is read, so that a file which changes meanwhile is read again.
         status = path.stat()
@@ -62,7 +62,9 @@ def _read_file(path: Path) -> tuple[bytes, str]:
             raise RowError(too_large(MAX_IMAGE_BYTES))
         return path.read_bytes(), _stamp(status)
     except FileNotFoundError:
-        raise RowError("not found; correct the path, or name its folder with --images") from None
+        raise RowError(
+            "not found; correct the path (for a feed, --images names the folder)"
+        ) from None
     except OSError as error:
         raise RowError(f"cannot be read ({error.strerror})") from None
     except ValueError:

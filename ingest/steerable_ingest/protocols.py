@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Sequence
 from typing import TYPE_CHECKING, Protocol
 
-from steerable_ingest.item import Item, Photo, Taps
+from steerable_ingest.item import Edit, Item, Photo, Taps
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -22,7 +22,7 @@ class Sink(Protocol):
 
     def known_photos(self, keys: Collection[str]) -> set[str]: ...
 
-    def write(self, items: Sequence[Item], photos: Sequence[Photo]) -> None:
+    def write(self, edits: Sequence[Edit], photos: Sequence[Photo]) -> None:
         """Store the photos, then the items, each of whose photo is given here or known."""
 
     def delete(self, ids: Collection[str]) -> None: ...
@@ -32,8 +32,12 @@ class Encoder(Protocol):
     """Loads its model at the first `embed`, which `workers` threads may call at once."""
 
     side: int  # images need no more pixels than this on their longer side
-    batch_size: int
-    workers: int
+
+    @property
+    def batch_size(self) -> int: ...
+
+    @property
+    def workers(self) -> int: ...
 
     def embed(self, images: Sequence[Image]) -> list[Taps]:
         """Embed upright RGB images of any size."""

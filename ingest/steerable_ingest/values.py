@@ -41,6 +41,11 @@ _FORMULA = re.compile(r"'*(?:\s*[-=+@＝＋－＠]|[\t\r])")
 _MAX_NUMBER_LENGTH = 40
 
 
+def field_name(header: object) -> str:
+    """Spell a column's name so that case and stray spaces do not matter."""
+    return " ".join(str(header).translate(FULL_WIDTH).replace("\ufeff", "").lower().split())
+
+
 def readings(text: str) -> dict[str, float]:
     """Return what a price or measure means under each decimal mark that fits it."""
     if len(text) > _MAX_NUMBER_LENGTH:

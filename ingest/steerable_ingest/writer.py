@@ -2,7 +2,7 @@
 
 import time
 
-from steerable_ingest.item import Item, Photo
+from steerable_ingest.item import Edit, Item, Photo
 from steerable_ingest.job import LISTED, Change, IngestSummary
 from steerable_ingest.protocols import Sink
 
@@ -18,7 +18,7 @@ _UNSEEN, _UNCHANGED, _UPDATED, _ADDED = range(4)
 class BatchWriter:
     def __init__(self, sink: Sink, summary: IngestSummary) -> None:
         self._sink, self._summary = sink, summary
-        self._items: list[Item] = []
+        self._edits: list[Edit] = []
         self._embedded: list[Photo] = []
         self._supplied: dict[str, Photo] = {}
         self._outcomes = bytearray()  # by the number of the ledger's entry
@@ -43,7 +43,7 @@ class BatchWriter:
             if (item.location, item.stamp) == (stored.location, stored.stamp):
                 self._count(number, outcome)
                 return
-        self._items.append(item)
+        self._edits.append(Edit(item, stored))
         self._count(number, outcome)
         summary = self._summary
         if summary.dry_run and outcome != _UNCHANGED and len(summary.changes) < LISTED:
@@ -55,17 +55,17 @@ class BatchWriter:
     def write_if_due(self) -> None:
         if (
             len(self._embedded) >= BATCH_PHOTOS
-            or len(self._items) >= BATCH_ITEMS
+            or len(self._edits) >= BATCH_ITEMS
             or time.monotonic() >= self._due
         ):
             self.write()
 
     def write(self) -> None:
-        if (self._items or self._embedded) and not self._summary.dry_run:
+        if (self._edits or self._embedded) and not self._summary.dry_run:
             known = self._sink.known_photos(list(self._supplied)) if self._supplied else set()
             supplied = [photo for key, photo in self._supplied.items() if key not in known]
-            self._sink.write(self._items, self._embedded + supplied)
-        self._items, self._embedded, self._supplied = [], [], {}
+            self._sink.write(self._edits, self._embedded + supplied)
+        self._edits, self._embedded, self._supplied = [], [], {}
         self._due = time.monotonic() + BATCH_SECONDS
 
     def update_summary(self) -> None:

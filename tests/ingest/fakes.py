@@ -29,7 +29,8 @@ class MemorySink:
     def known_photos(self, keys):
         return {key for key in keys if key in self.photos}
 
-    def write(self, items, photos):
+    def write(self, edits, photos):
+        items = [edit.onto(self.items.get(edit.item.id)) for edit in edits]
         self.photos.update((photo.key, photo) for photo in photos)
         assert all(item.photo in self.photos for item in items)
         self.items.update((item.id, item) for item in items)

@@ -37,7 +37,9 @@ def padded(image: Image.Image, canvas: Size) -> NDArray[np.uint8]:
 def drawn_image() -> Image.Image:
     """A house under the sun. Stored fingerprints hold its embedding, so it must never change."""
     ramp = Image.linear_gradient("L")
-    image = Image.merge("RGB", [ramp, ramp.point(lambda v: 140 + v // 3), ramp.point(lambda _: 235)])
+    image = Image.merge(
+        "RGB", [ramp, ramp.point(lambda v: 140 + v // 3), ramp.point(lambda _: 235)]
+    )
     draw = ImageDraw.Draw(image)
     draw.rectangle((0, 200, 255, 255), fill=(70, 140, 60))
     draw.rectangle((50, 120, 170, 215), fill=(235, 220, 180))

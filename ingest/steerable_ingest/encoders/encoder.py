@@ -99,7 +99,7 @@ def _embed(runtimes: Sequence[Runtime], images: Sequence[Image]) -> list[Taps]:
         canvases = runtime.card.canvases
         chosen = np.array([nearest_canvas(image, canvases) for image in images])
         for canvas in set(chosen.tolist()):
-            rows = np.flatnonzero(chosen == canvas)
+            rows = np.flatnonzero(chosen == canvas).tolist()
             pixels = np.stack([padded(images[row], canvases[canvas]) for row in rows])
             for tap, batch in zip(runtime.card.taps, runtime.run(pixels, canvas), strict=True):
                 if tap == RAW:
@@ -121,5 +121,7 @@ def _fingerprint(choice: EncoderChoice, runtimes: Sequence[Runtime]) -> Fingerpr
         taps={name: len(vector) for name, vector in taps.items()},
         identity_taps=tuple(_tap_name(n, tap) for n, card in cards for tap in card.identity_taps),
         text_tap=text_taps[0] if text_taps else "",
-        drawn=tuple(tuple(taps[_tap_name(n, RAW)].astype(float).round(5).tolist()) for n, _ in cards),
+        drawn=tuple(
+            tuple(taps[_tap_name(n, RAW)].astype(float).round(5).tolist()) for n, _ in cards
+        ),
     )

@@ -10,6 +10,10 @@ from onnxruntime.quantization import QuantType, quantize_dynamic
 
 from steerable_ingest.encoders.network import Network
 
+# The first transformer block has outliers that int8 cannot hold. Leaving its four layers in float
+# costs 5% of the speed, and lifts DINOv2's worst cosine with the float model from .90 to .99.
+FLOAT_LAYERS = 4
+
 
 def export_int8(network: Network, path: Path) -> None:
     free = torch.export.Dim.DYNAMIC
@@ -36,9 +40,12 @@ def export_int8(network: Network, path: Path) -> None:
 def _quantize(model: onnx.ModelProto, path: Path) -> None:
     # The quantizer transposes some weights, and then trips over their recorded shapes.
     del model.graph.value_info[:]
+    weights = {initializer.name for initializer in model.graph.initializer}
+    layers = [n.name for n in model.graph.node if n.op_type == "MatMul" and n.input[1] in weights]
     quantize_dynamic(
         model,
         path,
+        nodes_to_exclude=layers[:FLOAT_LAYERS],
         op_types_to_quantize=["MatMul"],
         weight_type=QuantType.QInt8,
         per_channel=True,

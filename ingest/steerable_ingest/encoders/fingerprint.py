@@ -9,7 +9,7 @@ from steerable_ingest.encoders.choice import EncoderChoice
 # Raise this with any change to padding, grids or pooling.
 PREPROCESSING = 1
 # Int8 and float runs of one model agree better than this; different models come nowhere near.
-MIN_AGREEMENT = 0.95
+MIN_AGREEMENT = 0.98
 
 
 @dataclass(frozen=True)

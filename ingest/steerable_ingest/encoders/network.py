@@ -75,7 +75,9 @@ class VitNetwork(Network):
         patches = model.patch_embed.norm(model.patch_embed.proj(images).flatten(2).mT)
         count = patches.shape[1]
         tokens = nn.functional.pad(patches, (0, 0, prefix, 0))
-        tokens = model.norm_pre(tokens + self.positions.index_select(0, canvas)[:, : prefix + count])
+        tokens = model.norm_pre(
+            tokens + self.positions.index_select(0, canvas)[:, : prefix + count]
+        )
         layers, tapped = [], _quarters(len(model.blocks))
         for index, block in enumerate(model.blocks):
             if index == tapped[-1]:

@@ -10,7 +10,8 @@ from decimal import Decimal
 from typing import Any
 
 from steerable_ingest.errors import RowError
-from steerable_ingest.feeds.table import VECTOR_COLUMNS, Cells, field_name
+from steerable_ingest.feeds.table import VECTOR_COLUMNS, Cells
+from steerable_ingest.values import field_name
 
 MAX_DEPTH = 16
 NOT_UTF8 = 'is not UTF-8 text. Save the file as UTF-8 ("CSV UTF-8" in a spreadsheet)'

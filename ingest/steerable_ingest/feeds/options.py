@@ -3,7 +3,8 @@
 import re
 from functools import lru_cache
 
-from steerable_ingest.feeds.table import VECTOR_COLUMNS, field_name
+from steerable_ingest.feeds.table import VECTOR_COLUMNS
+from steerable_ingest.values import field_name
 
 _LANGUAGE = r"( (de|en|es|fr|it|nl))?"
 _USUAL_NAMES = {

@@ -15,10 +15,11 @@ from steerable_ingest.feeds.locations import is_url, locate, stays_within
 from steerable_ingest.feeds.part import Part
 from steerable_ingest.feeds.prices import Prices
 from steerable_ingest.feeds.rows import as_vector, build_rejection, build_row
-from steerable_ingest.feeds.table import Place, Record, Table, field_name
+from steerable_ingest.feeds.table import Place, Record, Table
 from steerable_ingest.feeds.tables import open_table
 from steerable_ingest.feeds.tables.objects import Mappings
 from steerable_ingest.feeds.vectors import open_vectors
+from steerable_ingest.values import field_name
 
 Source = str | os.PathLike[str]
 

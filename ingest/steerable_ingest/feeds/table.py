@@ -4,17 +4,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from steerable_ingest.values import FULL_WIDTH
-
 Cells = dict[str, Any]
 # Tells whether these column names are the header of a feed.
 IsHeader = Callable[[list[str]], bool]
 VECTOR_COLUMNS = ("vector", "embedding")
-
-
-def field_name(header: object) -> str:
-    """Spell a column's name so that case and stray spaces do not matter."""
-    return " ".join(str(header).translate(FULL_WIDTH).replace("\ufeff", "").lower().split())
 
 
 @dataclass(slots=True)

@@ -12,9 +12,10 @@ from defusedxml.ElementTree import iterparse
 from steerable_ingest.errors import IngestError
 from steerable_ingest.feeds.cells import MAX_DEPTH
 from steerable_ingest.feeds.options import option_field
-from steerable_ingest.feeds.table import Cells, Record, Table, field_name
+from steerable_ingest.feeds.table import Cells, Record, Table
 from steerable_ingest.feeds.tables.files import READ_ERRORS, open_bytes
 from steerable_ingest.feeds.tables.objects import first_columns
+from steerable_ingest.values import field_name
 
 MAX_ITEM = 4_000_000  # bytes
 _GOOGLE = "{http://base.google.com/ns/1.0}"

@@ -1,0 +1,47 @@
+"""An attribute's values, and what it takes to be toward or away from each."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from steerable_probes.arrays import Mask, Matrix
+
+Kind = Literal["one-of", "yes-no", "several", "numeric"]
+# What is stated of a photo: nothing, the names of its values, or a number.
+Stated = tuple[str, ...] | float | None
+YES, NO = "yes", "no"
+
+
+@dataclass(frozen=True)
+class Attribute:
+    """The columns of a probe: its values or, for a numeric attribute, rising bins."""
+
+    kind: Kind
+    values: tuple[str, ...]  # for a bin, its middle number
+    edges: tuple[float, ...] = ()  # the lowest number of each bin but the first
+
+    def bin(self, number: float) -> int:
+        return int(np.searchsorted(self.edges, number, side="right"))
+
+    def encode(self, stated: Sequence[Stated]) -> tuple[Matrix, Mask]:
+        """Return each photo's columns as 0 and 1, and whether anything is stated of it."""
+        columns = {value: column for column, value in enumerate(self.values)}
+        matrix = np.zeros((len(stated), len(self.values)), np.float32)
+        for row, label in enumerate(stated):
+            if isinstance(label, tuple):
+                matrix[row, [columns[value] for value in label if value in columns]] = 1
+            elif label is not None:
+                matrix[row, self.bin(label)] = 1
+        return matrix, np.array([label is not None for label in stated], bool)
+
+    def meets(self, probabilities: Matrix) -> tuple[Matrix, Matrix]:
+        """Return the chance of meeting each term toward a column, and each away from it.
+
+        Toward a bin is anything above it, and away from it anything below.
+        """
+        if self.kind != "numeric":
+            return probabilities, 1 - probabilities
+        up_to = np.cumsum(probabilities, axis=-1)
+        return (1 - up_to).clip(0, 1), (up_to - probabilities).clip(0, 1)

@@ -1,0 +1,5 @@
+"""Errors of the probe trainer."""
+
+
+class ProbeError(Exception):
+    """The labels cannot teach a probe. The message says what would."""

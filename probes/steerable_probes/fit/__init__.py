@@ -1,0 +1,1 @@
+"""Fitting: labels and taps in, frozen values out. Searching never imports this."""

@@ -1,0 +1,45 @@
+"""Decide an attribute's columns from what is stated."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from steerable_probes.attribute import Attribute, Kind, Stated
+from steerable_probes.errors import ProbeError
+
+MIN_PHOTOS = 3  # a value with fewer is rare: it can be stated, but not learned
+MAX_VALUES = 100  # each costs two axes in every search vector
+MAX_BINS = 12
+
+
+def learnable(kind: Kind, stated: Sequence[Stated]) -> Attribute:
+    if kind == "numeric":
+        return _binned([label for label in stated if isinstance(label, float)])
+    counts = Counter(value for label in stated if isinstance(label, tuple) for value in label)
+    ranked = sorted(counts, key=lambda value: (-counts[value], value))
+    common = [value for value in ranked[:MAX_VALUES] if counts[value] >= MIN_PHOTOS]
+    if len(common) < 2:
+        found = ", ".join(f"{value} ({counts[value]})" for value in ranked[:8]) or "none"
+        raise ProbeError(
+            f"it needs two values with {MIN_PHOTOS} or more distinct photos each, and has: {found}."
+            " An empty cell means unknown, not no. Label more items, or give --positive and"
+            " --negative examples."
+        )
+    return Attribute(kind, tuple(sorted(common)))
+
+
+def _binned(numbers: list[float]) -> Attribute:
+    ordered = np.sort(numbers)
+    count = min(MAX_BINS, len(ordered) // MIN_PHOTOS)
+    edges = np.unique(ordered)
+    if len(edges) > count > 0:
+        edges = np.unique(ordered[np.arange(count) * len(ordered) // count])
+    if count < 2 or len(edges) < 2:
+        raise ProbeError(
+            f"it needs {2 * MIN_PHOTOS} or more distinct photos with numbers that differ, and has"
+            f" {len(ordered)}. Label more items."
+        )
+    bins = np.split(ordered, np.searchsorted(ordered, edges[1:]))
+    middles = tuple(f"{members[len(members) // 2]:.10g}" for members in bins)
+    return Attribute("numeric", middles, tuple(edges[1:].tolist()))

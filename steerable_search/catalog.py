@@ -1,0 +1,238 @@
+"""The one class that users need."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from steerable_search.connection import Connection
+from steerable_search.errors import NotFoundError, translated
+from steerable_search.info import CatalogInfo, catalog_info
+from steerable_search.items import Items
+from steerable_search.probes import Probes
+from steerable_search.query.origin import unknown_item
+from steerable_search.query.request import Names, SearchRequest, Terms, VersionName, Where, listed
+from steerable_search.query.results import Results
+from steerable_search.query.search import explain, search
+
+if TYPE_CHECKING:
+    import threading
+
+    from numpy.typing import ArrayLike, NDArray
+    from PIL.Image import Image
+
+    from steerable_ingest.feeds.reader import Source
+    from steerable_ingest.job import IngestSummary
+    from steerable_probes.direction import Method
+    from steerable_search.evaluation.results import Evaluation
+    from steerable_search.report import ProbeReport
+    from steerable_search.training.definition import Examples
+    from steerable_search.writing.summary import IngestResult
+
+OnStep = Callable[[str], None]
+
+
+class Catalog:
+    """A searchable catalog in Qdrant. It is safe to share between threads.
+
+    Jobs import what they need when they run, so that a search starts fast.
+    """
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self.items = Items(connection.records)
+        self.probes = Probes(connection.records)
+
+    @classmethod
+    def open(
+        cls,
+        store: str | os.PathLike[str] = "steer-data",
+        name: str = "default",
+        *,
+        api_key: str | None = None,
+    ) -> Self:
+        """Open a catalog in a folder, or on the Qdrant server at a URL.
+
+        Only `ingest` makes one that is missing. `api_key` defaults to QDRANT_API_KEY.
+        """
+        connection = Connection(store, name, api_key)
+        with suppress(NotFoundError):
+            connection.store()
+        return cls(connection)
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def search(
+        self,
+        item: str | None = None,
+        *,
+        image: str | os.PathLike[str] | bytes | Image | None = None,
+        text: str | None = None,
+        vector: ArrayLike | None = None,
+        toward: Terms | None = None,
+        away: Terms | None = None,
+        keep: Names | None = None,
+        ignore: Names | None = None,
+        strength: float = 1.0,
+        alpha: float | None = None,
+        where: Where | None = None,
+        limit: int = 10,
+        offset: int = 0,
+        one_per: str | None = None,
+        other_products: bool = False,
+        exclude: Names | None = None,
+        min_match: float | None = None,
+        include_unavailable: bool = False,
+        describe: Names | None = None,
+        version: VersionName = "live",
+    ) -> Results:
+        """Find items like an item or group (by id), an image, a text or a supplied vector.
+
+        toward, away: terms such as "color=blue", a list of them, or a dict of their strengths.
+        keep, ignore: attributes to hold at the query's own value, or to leave out of the likeness.
+        strength: scales all terms. 1 is calibrated, and 0 is the same as no term.
+        alpha: steer by normalize(z ± alpha·u) on the raw embedding instead.
+        where: conditions such as "price<200", or a filter in Qdrant's JSON form.
+        one_per: an attribute or field, of each of whose values only the best hit is kept.
+        other_products, exclude: leave out the query's group, or items by id.
+        min_match: the least likelihood, from 0 to 1, that a hit is the query's product.
+        describe: further attributes to report for each hit.
+        version: "previous", or "plain" for unsteered neighbors in the raw embedding.
+        """
+        arguments = locals()
+        del arguments["self"]
+        return self.run(SearchRequest(**arguments))
+
+    def run(self, request: SearchRequest) -> Results:
+        """Answer a search that is given as a value."""
+        with translated():
+            return search(self._connection.records(), request, self._connection.encoder)
+
+    def explain(self, request: SearchRequest) -> dict[str, Any]:
+        """Return the Qdrant request that ranks this search, for clients that send their own."""
+        with translated():
+            return explain(self._connection.records(), request, self._connection.encoder)
+
+    def ingest(
+        self,
+        feed: Source | Iterable[Source] | Iterable[Mapping[str, Any]],
+        *,
+        mapping: Mapping[str, str] | None = None,
+        images: str | Path | None = None,
+        vectors: str | Path | NDArray[Any] | None = None,
+        encoder: str | None = None,
+        quality: str | None = None,
+        index: Names | None = None,
+        source: str = "",
+        shard: tuple[int, int] = (1, 1),
+        prune: bool = False,
+        force: bool = False,
+        dry_run: bool = False,
+        rejects: str | Path | None = None,
+        allow_hosts: Names | None = None,
+        local_files: bool = True,
+        on_progress: Callable[[IngestSummary], None] | None = None,
+        stop: threading.Event | None = None,
+    ) -> IngestResult:
+        """Add and update items from files, URLs, a folder of photos, or an iterable of dicts.
+
+        Bad rows are reported in the result, and written to `rejects`; the rest go in. Setting
+        `stop` ends the run cleanly. docs/ingest.md describes each option.
+        """
+        from steerable_ingest.downloads import Downloader
+        from steerable_ingest.feeds import read_feed
+        from steerable_ingest.job import IngestOptions
+        from steerable_search.writing.ingest import run_ingest
+
+        with translated(), Downloader(listed(allow_hosts)) as downloader:
+            fetch = downloader.to_file
+            return run_ingest(
+                self._connection,
+                read_feed(feed, mapping=mapping, images=images, vectors=vectors, fetch=fetch),
+                downloader,
+                IngestOptions(source, shard, prune, force, dry_run, local_files),
+                encoder=encoder,
+                quality=quality,
+                index=listed(index),
+                rejects=Path(rejects) if rejects else None,
+                on_progress=on_progress,
+                stop=stop,
+            )
+
+    def delete(self, ids: Names) -> int:
+        """Remove items, and return how many. If one is unknown, none is removed."""
+        from steerable_search.writing import changes
+        from steerable_search.writing.ingest import sweep_if_alone
+
+        records, wanted = self._connection.records(), dict.fromkeys(listed(ids))
+        changes.recover(records)
+        if unknown := wanted.keys() - records.items.get(wanted).keys():
+            raise unknown_item(records, min(unknown))
+        changes.delete(records, wanted)
+        sweep_if_alone(self._connection)
+        return len(wanted)
+
+    def train(
+        self,
+        name: str,
+        *,
+        field: str | None = None,
+        values: str | Sequence[str] | None = None,
+        words: str | Sequence[str] | None = None,
+        positive: Examples | None = None,
+        negative: Examples | None = None,
+        method: Method | None = None,
+        refit: bool = False,
+        force: bool = False,
+        local_files: bool = True,
+        on_step: OnStep = lambda _: None,
+    ) -> ProbeReport:
+        """Train a probe, and switch to a version that has it.
+
+        It learns from the field of its name, or from `field`; `values` folds that field's names
+        into families. Without labels, give `words`, or `positive` and `negative` examples (ids,
+        files or folders). `refit` fits the identity space anew, and `force` overrides the gate.
+        """
+        from steerable_search.training.definition import Definition
+        from steerable_search.training.trainer import Trainer
+
+        definition = Definition(field, values, words, positive, negative, method, local_files)
+        with translated():
+            trainer = Trainer(self._connection.records(), self._connection.encoder, on_step)
+            return trainer.train(name, definition, refit, force)
+
+    def rollback(self) -> int:
+        """Swap the live version with the previous one, and return the number now live."""
+        from steerable_search.writing.switch import roll_back
+
+        return roll_back(self._connection.records()).number
+
+    def evaluate(
+        self,
+        attribute: str,
+        *,
+        splits: int = 1,
+        through_store: bool = False,
+        on_step: OnStep = lambda _: None,
+    ) -> Evaluation:
+        """Compare steering with its alternatives on held-out products. Nothing is changed.
+
+        `through_store` ranks this product's row with `search` on scratch catalogs, not in memory.
+        """
+        from steerable_search.evaluation.protocol import evaluate
+
+        with translated():
+            return evaluate(self._connection.records(), attribute, splits, through_store, on_step)
+
+    def info(self) -> CatalogInfo:
+        return catalog_info(self._connection.records())

@@ -1,0 +1,1 @@
+"""Measure steering against its alternatives, on a catalog's own held-out products."""

@@ -1,0 +1,82 @@
+"""A catalog's probes, by name."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from steerable_search.errors import UsageError
+from steerable_search.records.records import Records
+from steerable_search.report import Prediction, ProbeReport
+from steerable_search.version import TrainedProbe, Version
+
+
+class Probes(Mapping[str, TrainedProbe]):
+    """The probes of the live version. An unknown name raises NotFoundError."""
+
+    def __init__(self, records: Callable[[], Records]) -> None:
+        self._records = records
+
+    def __getitem__(self, name: str) -> TrainedProbe:
+        return self._live().probe(name)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._live().probes)
+
+    def __len__(self) -> int:
+        return len(self._live().probes)
+
+    def predict(self, name: str, *, disagreements: bool = False) -> Iterator[Prediction]:
+        """Yield what the probe reads in each item's photo, or only where it disputes the label."""
+        from steerable_search.predictions import predict
+
+        return predict(self._records(), self[name], disagreements)
+
+    def delete(self, name: str) -> None:
+        """Switch to a version without the probe. `Catalog.rollback` brings it back."""
+
+        def without(base: Version) -> dict[str, TrainedProbe]:
+            gone = base.probe(name).name
+            return {each: probe for each, probe in base.probes.items() if each != gone}
+
+        self._replace(without)
+
+    def export(self, name: str) -> bytes:
+        """Return the probe as JSON, for `add` on a catalog with the same encoder."""
+        from steerable_search.training.exchange import export_probe
+
+        return export_probe(self._records().manifest, self[name])
+
+    def add(self, exported: str | os.PathLike[str] | bytes, name: str | None = None) -> ProbeReport:
+        """Import a probe from a file or its content, under its own name or a new one."""
+        from steerable_search.training.definition import checked_name
+        from steerable_search.training.exchange import read_probe
+
+        source = exported if isinstance(exported, bytes) else Path(exported)
+        probe = read_probe(self._records().manifest, source)
+        items = self._records().items.count()
+        report = replace(probe.report, name=checked_name(name or probe.name), items=items)
+
+        def with_probe(base: Version) -> dict[str, TrainedProbe]:
+            if report.name in base.probes:
+                raise UsageError(
+                    f'the catalog already has a probe "{report.name}". Delete that one first, or'
+                    " give this one another name with --name."
+                )
+            return {**base.probes, report.name: replace(probe, report=report)}
+
+        self._replace(with_probe)
+        return report
+
+    def _live(self) -> Version:
+        records = self._records()
+        return records.version(records.refresh().live)
+
+    def _replace(self, change: Callable[[Version], dict[str, TrainedProbe]]) -> None:
+        from steerable_search.training.trainer import with_probes
+        from steerable_search.writing.switch import changing_version, install
+
+        records = self._records()
+        with changing_version(records) as live:
+            base = records.version(live)
+            install(records, live, with_probes(records, base, change(base)), lambda _: None)

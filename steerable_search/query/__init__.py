@@ -1,0 +1,1 @@
+"""The query layer: from a request, through Qdrant, to hits."""

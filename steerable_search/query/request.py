@@ -1,0 +1,92 @@
+"""A search, as the caller states it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import TYPE_CHECKING, Any, Literal
+
+from steerable_search.errors import UsageError
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+    from PIL.Image import Image
+
+MAX_DEPTH = 1000  # of offset plus limit
+MAX_STRENGTH = 100
+MAX_EXCLUDED = 1000
+MAX_TEXT = 1000
+
+Names = str | Sequence[str]
+Terms = str | Sequence[str] | Mapping[str, float]
+Where = str | Mapping[str, Any] | Sequence[str | Mapping[str, Any]]
+VersionName = Literal["live", "previous", "plain"]
+
+
+@dataclass(frozen=True, slots=True)
+class SearchRequest:
+    """The arguments of `Catalog.search`, which describes them, as a value."""
+
+    item: str | None = None
+    image: str | os.PathLike[str] | bytes | Image | None = None
+    text: str | None = None
+    vector: ArrayLike | None = None
+    toward: Terms | None = None
+    away: Terms | None = None
+    keep: Names | None = None
+    ignore: Names | None = None
+    strength: float = 1.0
+    alpha: float | None = None
+    where: Where | None = None
+    limit: int = 10
+    offset: int = 0
+    one_per: str | None = None
+    other_products: bool = False
+    exclude: Names | None = None
+    min_match: float | None = None
+    include_unavailable: bool = False
+    describe: Names | None = None
+    version: VersionName = "live"
+
+    def __post_init__(self) -> None:
+        if sum(given is not None for given in (self.item, self.image, self.text, self.vector)) != 1:
+            raise UsageError("search by exactly one of an item id, an image, a text and a vector.")
+        if self.item is not None and not isinstance(self.item, str):
+            raise UsageError(f'ids are text: pass "{self.item}", in quotes.')
+        if self.text is not None and not 0 < len(self.text.strip()) <= MAX_TEXT:
+            raise UsageError(f"the text must have 1 to {MAX_TEXT:,} characters.")
+        if self.limit < 1 or self.offset < 0 or self.offset + self.limit > MAX_DEPTH:
+            raise UsageError(
+                f"limit must be at least 1, offset at least 0, and their sum at most {MAX_DEPTH:,}."
+            )
+        check_strength("strength", self.strength)
+        if self.alpha is not None:
+            check_strength("alpha", self.alpha)
+        if self.min_match is not None and not 0 <= self.min_match <= 1:
+            raise UsageError("min-match is a likelihood: give a number from 0 to 1.")
+        if len(listed(self.exclude)) > MAX_EXCLUDED:
+            raise UsageError(f"exclude takes at most {MAX_EXCLUDED:,} ids. Use a filter.")
+        if self.version not in ("live", "previous", "plain"):
+            raise UsageError("version must be live, previous or plain.")
+        raw = self.alpha is not None or self.version == "plain"
+        if (raw or self.text is not None) and (self.ignore or self.min_match is not None):
+            raise UsageError(
+                "ignore and min-match do not work with alpha, text or plain neighbors."
+            )
+        if self.alpha is not None and (self.keep or self.text is not None):
+            raise UsageError("alpha does not work with keep or text. Use strength.")
+
+
+def listed(names: Names | None) -> Sequence[str]:
+    return () if names is None else (names,) if isinstance(names, str) else names
+
+
+def check_strength(name: str, value: float) -> float:
+    if not (isinstance(value, Real) and 0 <= float(value) <= MAX_STRENGTH):
+        raise UsageError(
+            f"{name} must be a number from 0 to {MAX_STRENGTH}, not {value!r}."
+            " To go the other way, swap toward and away."
+        )
+    return float(value)

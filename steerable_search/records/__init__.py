@@ -1,0 +1,1 @@
+"""How a catalog is laid out in Qdrant's collections. docs/format.md describes it."""

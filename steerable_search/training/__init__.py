@@ -1,0 +1,1 @@
+"""Learn probes from a catalog, and turn them into its next version."""

@@ -1,0 +1,44 @@
+"""Keep HNSW built, and calibrate how widely it must search to match the exhaustive ranking."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from steerable_search.errors import MissingCollectionError
+from steerable_search.records.manifest import DEFAULT_EF
+from steerable_search.records.records import Records
+from steerable_search.store.interface import Collection, Query
+from steerable_search.version import STEER, Version
+
+LADDER = (48, 64, 96, 128, 192, 256, 384, 512, 768)
+RECALL = 0.99
+QUERIES = 100
+INDEXED_FROM = 10_000  # points; a smaller collection is scanned
+
+
+def index_versions(records: Records) -> None:
+    """Let HNSW catch up with the writes."""
+    for slot in records.refresh().slots:
+        with suppress(MissingCollectionError):  # a training has just retired it
+            records.search(slot).optimize()
+
+
+def calibrate_ef(search: Collection, version: Version) -> int:
+    if search.count() < INDEXED_FROM:
+        return DEFAULT_EF
+    fold, chance = version.fold, np.random.default_rng(0)
+    axes = len(fold.center) - 1
+    queries = []
+    for point in search.scroll(payload=False, vectors=[STEER], limit=QUERIES):
+        strengths = {int(chance.integers(axes)): 1.0} if axes else {}
+        vector = fold.query(fold.identity(point.vectors[STEER]), strengths)
+        queries.append(Query(vector, STEER, 10, payload=False, exact=True))
+    # By score, not by id: photos may tie.
+    tenth = [points[-1].score - 1e-5 for points in search.query(queries)]
+    for ef in LADDER:
+        found = search.query([replace(query, exact=False, ef=ef) for query in queries])
+        good = [p.score >= low for points, low in zip(found, tenth, strict=True) for p in points]
+        if np.mean(good) >= RECALL:
+            return ef
+    return LADDER[-1]
