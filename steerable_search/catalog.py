@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from steerable_probes.direction import Method
     from steerable_search.evaluation.results import Evaluation
     from steerable_search.report import ProbeReport
+    from steerable_search.sweep import Sweep
     from steerable_search.training.definition import Examples
     from steerable_search.writing.summary import IngestResult
 
@@ -62,6 +63,11 @@ class Catalog:
         with suppress(NotFoundError):
             connection.store()
         return cls(connection)
+
+    @property
+    def connection(self) -> Connection:
+        """The store, records and encoder behind the catalog, for this package's own use."""
+        return self._connection
 
     def close(self) -> None:
         self._connection.close()
@@ -117,6 +123,20 @@ class Catalog:
         """Answer a search that is given as a value."""
         with translated():
             return search(self._connection.records(), request, self._connection.encoder)
+
+    def sweep(
+        self,
+        request: SearchRequest,
+        *,
+        strengths: Sequence[float] | None = None,
+        alphas: Sequence[float] | None = None,
+    ) -> Sweep:
+        """Run one search at several strengths, or at several alphas of the plain formula."""
+        from steerable_search.sweep import sweep
+
+        with translated():
+            records, encoder = self._connection.records(), self._connection.encoder
+            return sweep(records, request, strengths, alphas, encoder)
 
     def explain(self, request: SearchRequest) -> dict[str, Any]:
         """Return the Qdrant request that ranks this search, for clients that send their own."""

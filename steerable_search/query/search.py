@@ -1,19 +1,21 @@
 """One search, from its request to its results."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from steerable_search.errors import MissingCollectionError, NotFoundError, UsageError
 from steerable_search.query.aims import formula_aims, steered_aims
 from steerable_search.query.candidates import Candidates
 from steerable_search.query.goals import Goal, kept_probe, resolve_goals
-from steerable_search.query.origin import Retired, given_origin, stored_origin
+from steerable_search.query.origin import Origin, Retired, given_origin, stored_origin
 from steerable_search.query.ranking import Ranked, Ranking, one_for_each
 from steerable_search.query.request import SearchRequest, listed
 from steerable_search.query.results import Hit, Results, attribute_value
 from steerable_search.query.rules import Rules
 from steerable_search.query.where import known_field
+from steerable_search.records.fields import only
 from steerable_search.records.manifest import Slot
 from steerable_search.records.records import Records
 from steerable_search.store import request_json
@@ -24,14 +26,30 @@ if TYPE_CHECKING:
     from steerable_ingest.encoders.encoder import ImageEncoder
 
 Encoder = Callable[[], "ImageEncoder"]
+T = TypeVar("T")
 
 
 def search(records: Records, request: SearchRequest, encoder: Encoder) -> Results:
+    return _on_one_version(
+        records, request, lambda slot: _Search(records, slot, request, encoder).results()
+    )
+
+
+def search_steps(
+    records: Records, request: SearchRequest, steps: Sequence[SearchRequest], encoder: Encoder
+) -> tuple[list[Goal], list[tuple[Results, list[bool]]]]:
+    """Return a request's goals, and for each variation of it, which of the hits meet them all."""
+    return _on_one_version(
+        records, request, lambda slot: _Search(records, slot, request, encoder).steps(steps)
+    )
+
+
+def _on_one_version(records: Records, request: SearchRequest, answer: Callable[[Slot], T]) -> T:
     """Answer from one version, whatever is switched meanwhile."""
     while True:
         slot = _slot(records, request)
         try:
-            return _Search(records, slot, request, encoder).results()
+            return answer(slot)
         except (Retired, MissingCollectionError):
             records.refresh()
             if _slot(records, request) == slot:
@@ -57,18 +75,23 @@ def _slot(records: Records, request: SearchRequest) -> Slot:
 
 class _Search:
     def __init__(
-        self, records: Records, slot: Slot, request: SearchRequest, encoder: Encoder
+        self,
+        records: Records,
+        slot: Slot,
+        request: SearchRequest,
+        encoder: Encoder,
+        origin: Origin | None = None,  # if it is known already
     ) -> None:
         self._records, self._slot, self._request = records, slot, request
         self._version = version = records.version(slot)
         self._collection = records.search(slot)
         plain = request.version == "plain"
         raw = (plain or request.alpha is not None) and request.text is None
-        if request.item is not None:
+        if origin is None and request.item is not None:
             origin = stored_origin(records, slot, request.item, raw, request.version != "previous")
-        else:
+        elif origin is None:
             origin = given_origin(records, version, request, raw, encoder)
-        self._origin = origin
+        self._origin, self._encoder = origin, encoder
         self._goals = resolve_goals(request, version, origin, lambda each: self._exists([each]))
         # The plain formula only moves the query: it knows neither labels nor groups.
         self._binding = [] if raw or plain else self._goals
@@ -77,7 +100,7 @@ class _Search:
         else:
             aims = steered_aims(request, version, origin, self._binding)
         firm = [goal for goal in self._binding if goal.firm]
-        self._rules = Rules(request, version, origin, firm, records.fields)
+        self._rules = Rules(request, version, origin, firm, self._known_fields)
         self._ranking = Ranking(origin, self._binding, self._rules)
         # Strong or many terms lead far from any stored vector, where HNSW needs a wider search.
         push = sum(max(goal.strengths.values()) for goal in self._binding)
@@ -85,6 +108,21 @@ class _Search:
         self._candidates = Candidates(self._collection, aims, self._rules, ef, self._ranking.seen)
 
     def results(self) -> Results:
+        return self._page()[0]
+
+    def steps(
+        self, steps: Sequence[SearchRequest]
+    ) -> tuple[list[Goal], list[tuple[Results, list[bool]]]]:
+        judged = []
+        for step in steps:
+            step = replace(step, describe=self._described())
+            one = _Search(self._records, self._slot, step, self._encoder, self._origin)
+            results, ranked = one._page()
+            met = [all(goal.is_met(hit.listing) for goal in self._goals) for hit in ranked]
+            judged.append((results, met))
+        return self._goals, judged
+
+    def _page(self) -> tuple[Results, list[Ranked]]:
         request = self._request
         depth = request.offset + request.limit
         names = self._described()
@@ -92,10 +130,13 @@ class _Search:
         hits = []
         for hit in ranked[request.offset :]:
             attributes = {name: attribute_value(hit.listing.attributes[name]) for name in names}
-            hits.append(Hit(hit.id, hit.score, hit.fields, attributes, hit.match))
+            hits.append(
+                Hit(hit.id, hit.score, only(hit.fields, request.visible), attributes, hit.match)
+            )
         own = self._origin.attributes
         query = {name: attribute_value(own[name]) for name in names if name in own}
-        return Results(hits, self._slot.number, list(self._notes(ranked)), query)
+        notes = list(self._notes(ranked))
+        return Results(hits, self._slot.number, notes, query), ranked[request.offset :]
 
     def explanation(self) -> Json:
         depth = self._request.offset + self._request.limit
@@ -106,6 +147,10 @@ class _Search:
             "path": f"/collections/{self._slot.collection}/points/query/batch",
             "body": {"searches": [request_json(query) for query in queries]},
         }
+
+    def _known_fields(self, fresh: bool) -> frozenset[str]:
+        known, visible = self._records.fields(fresh), self._request.visible
+        return known if visible is None else known & visible
 
     def _ranked(self, depth: int) -> Iterator[Ranked]:
         request = self._request
@@ -122,7 +167,7 @@ class _Search:
     def _key(self, name: str) -> Callable[[Ranked], object]:
         if probe := kept_probe(self._version, name):
             return lambda hit: hit.listing.attributes[probe.name].value
-        name = known_field(name, self._records.fields)
+        name = known_field(name, self._known_fields)
         spelled = str if name == "group" else lambda value: str(value).casefold()
         return lambda hit: spelled(hit.fields[name]) if name in hit.fields else None
 

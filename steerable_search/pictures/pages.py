@@ -1,0 +1,64 @@
+"""HTML pages that hold their own pictures, run no script and load nothing."""
+
+from base64 import b64encode
+from collections.abc import Iterator, Mapping
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from steerable_search.catalog import Catalog
+from steerable_search.evaluation.results import Evaluation
+from steerable_search.pictures.chart import trade_offs
+from steerable_search.pictures.tiles import hit_tiles, query_tile, spelled
+from steerable_search.query.request import SearchRequest
+from steerable_search.query.results import Results
+
+_QUERY = ("item", "image", "text", "vector")  # shown as a tile, not among the options
+
+_templates = Environment(
+    loader=PackageLoader("steerable_search.pictures"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_templates.filters["base64"] = lambda data: b64encode(data).decode()
+_templates.filters["percent"] = "{:.0%}".format
+_templates.filters["spelled"] = spelled
+
+
+def results_page(catalog: Catalog, request: SearchRequest, results: Results) -> str:
+    """Show a query, its options and its hits."""
+    return _templates.get_template("results.html").render(
+        query=query_tile(catalog, request, results),
+        options=list(_options(request)),
+        hits=list(zip(results, hit_tiles(catalog, results), strict=True)),
+        first=request.offset + 1,
+        results=results,
+    )
+
+
+def evaluation_page(catalog: Catalog, evaluation: Evaluation) -> str:
+    """Show the table, the trade-off curve, and the best and worst queries."""
+    examples = (*evaluation.best, *evaluation.worst)
+    ids = {id for each in examples for id in (each.item, *each.hits, *each.right[:1])}
+    return _templates.get_template("evaluation.html").render(
+        evaluation=evaluation,
+        charts=trade_offs(evaluation.curve),
+        photos=catalog.items.thumbnails(ids),
+    )
+
+
+def _options(request: SearchRequest) -> Iterator[tuple[str, str]]:
+    """Yield the options that are not at their defaults."""
+    for name, field in SearchRequest.__dataclass_fields__.items():
+        value = getattr(request, name)
+        if name not in _QUERY and value != field.default and value not in ((), [], {}):
+            yield name.replace("_", " "), _in_words(value)
+
+
+def _in_words(value: object) -> str:
+    if isinstance(value, Mapping):
+        return ", ".join(f"{key}: {each}" for key, each in value.items())
+    if isinstance(value, list | tuple):
+        return ", ".join(map(str, value))
+    return "yes" if value is True else str(value)
