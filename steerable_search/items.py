@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from steerable_ingest.item import Item
+from steerable_search.finder import Found, find_items
 from steerable_search.query.origin import unknown_item
 from steerable_search.records.records import Records
 
@@ -33,6 +34,21 @@ class Items(Mapping[str, Item]):
 
     def scan(self) -> Iterator[Item]:
         return self._records().items.scan()
+
+    def browse(
+        self,
+        words: str = "",
+        *,
+        limit: int = 24,
+        cursor: str | None = None,
+        visible: frozenset[str] | None = None,
+    ) -> Found:
+        """Return a page of the items that have these words in their id, group or title.
+
+        One item stands for the sizes that share its photo. `cursor` is the last page's `next`,
+        and `visible` the only fields to look in and to return.
+        """
+        return find_items(self._records(), words, limit, cursor, visible)
 
     def thumbnails(self, ids: Iterable[str]) -> dict[str, bytes]:
         """Return a small JPEG for each of the items that exists and came with a photo."""

@@ -49,6 +49,8 @@ class SearchRequest:
     include_unavailable: bool = False
     describe: Names | None = None
     version: VersionName = "live"
+    # If given, the search behaves as though the catalog had no other fields than these.
+    visible: frozenset[str] | None = None
 
     def __post_init__(self) -> None:
         if sum(given is not None for given in (self.item, self.image, self.text, self.vector)) != 1:

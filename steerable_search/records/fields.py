@@ -38,6 +38,10 @@ def comparable(value: str | float | bool) -> tuple[str | None, float | None]:
     return text, _timestamp(text) if number is None and _DATE.match(text) else number
 
 
+def only(fields: Fields, visible: frozenset[str] | None) -> Fields:
+    return fields if visible is None else {n: v for n, v in fields.items() if n in visible}
+
+
 def filter_view(id: str, fields: Fields) -> Json:
     view: Json = {"id": id, "available": fields.get("available") is not False}
     for name, value in fields.items():

@@ -70,8 +70,9 @@ class Collection(Protocol):
         payload: PayloadKeys = True,
         vectors: Sequence[str] = (),
         limit: int | None = None,
+        start: str | None = None,
     ) -> Iterator[Point]:
-        """Yield matching points in id order, fetched a page at a time."""
+        """Yield matching points in id order, from the id `start` on, fetched a page at a time."""
 
     def count(self, filter: Json | None = None) -> int: ...
 

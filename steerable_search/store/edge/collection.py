@@ -69,8 +69,10 @@ class EdgeCollection:
         payload: PayloadKeys = True,
         vectors: Sequence[str] = (),
         limit: int | None = None,
+        start: str | None = None,
     ) -> Iterator[Point]:
-        matching, offset = edge_filter(filter), None
+        matching = edge_filter(filter)
+        offset: Any = start
         left = sys.maxsize if limit is None else limit
         size = PAGE_WITH_VECTORS if vectors else PAGE
         while left > 0:

@@ -66,8 +66,9 @@ class ServerCollection:
         payload: PayloadKeys = True,
         vectors: Sequence[str] = (),
         limit: int | None = None,
+        start: str | None = None,
     ) -> Iterator[Point]:
-        return map(_point, self.records(filter, selector(payload), selector(vectors), limit))
+        return map(_point, self.records(filter, selector(payload), selector(vectors), limit, start))
 
     def records(
         self,
@@ -75,9 +76,11 @@ class ServerCollection:
         payload: bool | list[str],
         vectors: bool | list[str],
         limit: int | None = None,
+        start: str | None = None,
     ) -> Iterator[Json]:
         """Yield matching points as the server sends them."""
         body: Json = {"filter": filter or None, "with_payload": payload, "with_vector": vectors}
+        body |= {"offset": start} if start else {}
         left = sys.maxsize if limit is None else limit
         timeout = QUICK if left < 100 else SLOW
         while left > 0:

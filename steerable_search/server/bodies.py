@@ -1,0 +1,55 @@
+"""What clients send. Names and meanings are those of the `Catalog` method behind each route."""
+
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+
+from steerable_search.query.request import VersionName
+
+MAX_BATCH = 100
+MAX_IDS = 1000
+
+Names = str | Annotated[list[str], Meta(max_length=MAX_IDS)]
+Terms = Names | dict[str, float]
+
+
+class Body(Struct, forbid_unknown_fields=True):
+    """A misspelled option is an error, not a search that quietly ignores it."""
+
+
+class Steering(Body):
+    toward: Terms | None = None
+    away: Terms | None = None
+    keep: Names | None = None
+    ignore: Names | None = None
+    strength: float = 1.0
+    alpha: float | None = None
+    where: str | dict[str, Any] | list[str | dict[str, Any]] | None = None
+    limit: int = 10
+    offset: int = 0
+    one_per: str | None = None
+    other_products: bool = False
+    exclude: Names | None = None
+    min_match: float | None = None
+    include_unavailable: bool = False
+    describe: Names | None = None
+    version: VersionName = "live"
+
+
+class Search(Steering):
+    """One of item, text and vector, and how to steer from it."""
+
+    item: str | None = None
+    text: str | None = None
+    vector: Annotated[list[float], Meta(max_length=65_536)] | None = None
+
+
+class Batch(Body):
+    searches: Annotated[list[Search], Meta(max_length=MAX_BATCH)]
+
+
+class Browse(Body):
+    q: str = ""
+    limit: int = 24
+    cursor: str | None = None
+    id: Annotated[list[str], Meta(max_length=MAX_BATCH)] = []

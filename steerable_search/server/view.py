@@ -1,0 +1,60 @@
+"""What one caller may see of the catalog. Whatever shows a field, or names one, passes here."""
+
+import re
+from dataclasses import dataclass, replace
+from pathlib import PureWindowsPath
+
+from steerable_ingest.item import Fields
+from steerable_search.info import CatalogInfo
+from steerable_search.records.fields import only
+from steerable_search.report import ProbeReport
+from steerable_search.version import TrainedProbe
+
+_ADDRESSES = ("image", "link")
+_USER = re.compile(r"^((?:[a-z][a-z0-9+.-]*:)?//)[^/?#]*@", re.IGNORECASE)
+_SIGNED = re.compile(r"[?&][^=&]*(sig|token|key|secret|pass|auth|credential)[^=&]*=", re.IGNORECASE)
+_LOCAL = re.compile(r"/(?!/)|[\\~]|[a-zA-Z]:[\\/]|\.\.[\\/]")
+
+
+@dataclass(frozen=True, slots=True)
+class View:
+    """`visible` is None for the admin key, which sees all. The library takes it as it is."""
+
+    visible: frozenset[str] | None
+
+    def fields(self, fields: Fields) -> Fields:
+        if self.visible is None:
+            return fields
+        shown = only(fields, self.visible)
+        for name in _ADDRESSES:
+            if isinstance(address := shown.get(name), str):
+                shown[name] = _without_credentials(address)
+        if isinstance(image := shown.get("image"), str) and _LOCAL.match(image):
+            shown["image"] = PureWindowsPath(image).name  # which splits at either slash
+        return shown
+
+    def info(self, info: CatalogInfo) -> CatalogInfo:
+        if self.visible is None:
+            return info
+        return replace(
+            info,
+            store="",
+            encoder=info.encoder and PureWindowsPath(info.encoder).name,  # it may be a folder
+            fields=[name for name in info.fields if name in self.visible],
+            indexed_fields=[name for name in info.indexed_fields if name in self.visible],
+        )
+
+    def report(self, probe: TrainedProbe) -> ProbeReport:
+        report, column = probe.report, probe.recipe.column
+        if self.visible is None:
+            return report
+        entangled = {name: each for name, each in report.entangled.items() if name in self.visible}
+        if column and column not in self.visible:  # notes quote that field's cells
+            report = replace(report, labels="a field that is not public", notes=())
+        return replace(report, entangled=entangled)
+
+
+def _without_credentials(address: str) -> str:
+    if "@" in address:
+        address = _USER.sub(r"\1", address)
+    return address.partition("?")[0] if "?" in address and _SIGNED.search(address) else address
