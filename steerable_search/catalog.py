@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from steerable_ingest.feeds.reader import Source
     from steerable_ingest.job import IngestSummary
     from steerable_probes.direction import Method
+    from steerable_search.copying.result import CopyResult
     from steerable_search.evaluation.results import Evaluation
     from steerable_search.report import ProbeReport
     from steerable_search.sweep import Sweep
@@ -201,6 +202,34 @@ class Catalog:
         changes.delete(records, wanted)
         sweep_if_alone(self._connection)
         return len(wanted)
+
+    def copy(
+        self,
+        destination: str | os.PathLike[str],
+        *,
+        name: str | None = None,
+        encoder: str | None = None,
+        quality: str | None = None,
+        api_key: str | None = None,
+        allow_hosts: Names | None = None,
+        on_step: OnStep = lambda _: None,
+    ) -> CopyResult:
+        """Copy this catalog and its probes to a folder or a server, under its own name or `name`.
+
+        With `encoder` or `quality`, photos are embedded anew and probes are trained again. No
+        catalog is overwritten. A copy that was cut off cannot be opened, and can be run again.
+        `api_key` is the destination's, and defaults to QDRANT_API_KEY.
+        """
+        from steerable_ingest.downloads import Downloader
+        from steerable_search.copying.destination import opened
+        from steerable_search.copying.job import new_encoder, run_copy
+
+        source = self._connection.records()
+        with translated(), Downloader(listed(allow_hosts)) as downloader:
+            model = new_encoder(source, encoder, quality)
+            with opened(destination, source.store, api_key) as store:
+                name = (name or source.catalog).lower()
+                return run_copy(source, store, name, model, downloader, on_step)
 
     def train(
         self,

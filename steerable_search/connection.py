@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from steerable_search.errors import NotFoundError, StoreError, UsageError, did_you_mean
-from steerable_search.records.records import Records, catalog_names, collection_name
+from steerable_search.records.creation import create_records
+from steerable_search.records.names import catalog_names, collection_name
+from steerable_search.records.records import Records
 from steerable_search.store import open_store
 from steerable_search.store.interface import Store
 
@@ -57,7 +59,7 @@ class Connection:
 
     def create(self, encoder: "Fingerprint | None", taps: dict[str, int]) -> Records:
         with self._lock:
-            self._records = self._records or Records.create(
+            self._records = self._records or create_records(
                 self.store(True), self.name, encoder, taps
             )
             return self._records

@@ -101,6 +101,9 @@ class PhotoRecords:
     def put(self, photos: Sequence[Photo]) -> None:
         self.collection.upsert([self._point(photo) for photo in photos])
 
+    def copy(self, keys: Iterable[str], other: "PhotoRecords") -> None:
+        other.collection.upsert(self.collection.retrieve([point_id("photo", key) for key in keys]))
+
     def delete(self, keys: Iterable[str]) -> None:
         self.collection.delete([point_id("photo", key) for key in keys])
 

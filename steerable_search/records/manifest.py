@@ -1,12 +1,20 @@
 """The one point that says what a catalog is, and which of its versions is live."""
 
+from contextlib import suppress
 from dataclasses import dataclass
+
+import msgspec
 
 from steerable_ingest.encoders import Fingerprint
 from steerable_ingest.item import RAW
+from steerable_search.errors import MissingCollectionError, StoreError
+from steerable_search.records.codec import from_text, point_id, to_text
+from steerable_search.records.names import collection_name
+from steerable_search.store.interface import Point, Store
 
 FORMAT = 1
 DEFAULT_EF = 128
+_ID = point_id("manifest")
 
 
 @dataclass(frozen=True)
@@ -25,12 +33,19 @@ class Building:
 
 
 @dataclass(frozen=True)
+class Copying:
+    origin: str  # what is being copied, for people
+    token: str  # tells one run of that copy from another
+
+
+@dataclass(frozen=True)
 class Manifest:
     encoder: Fingerprint | None  # None for supplied vectors
     taps: dict[str, int]  # their sizes, in their stored order
     live: Slot
     previous: Slot | None = None
     building: Building | None = None
+    copying: Copying | None = None  # until a copy is whole
 
     @property
     def slots(self) -> list[Slot]:
@@ -39,3 +54,28 @@ class Manifest:
     @property
     def identity_taps(self) -> tuple[str, ...]:
         return self.encoder.identity_taps if self.encoder else (RAW,)
+
+
+def manifest_point(manifest: Manifest) -> Point:
+    return Point(_ID, {"kind": "manifest", "format": FORMAT, "json": to_text(manifest)})
+
+
+def read_manifest(store: Store, catalog: str) -> Manifest | None:
+    points = []
+    with suppress(MissingCollectionError):
+        points = store.collection(collection_name(catalog, "probes")).retrieve([_ID])
+    if not points:
+        return None
+    payload = points[0].payload
+    if payload["format"] > FORMAT:
+        raise StoreError(
+            f'the catalog "{catalog}" has format {payload["format"]}, and this release reads up to'
+            f" {FORMAT}. Nothing was changed. Upgrade steerable-search."
+        )
+    try:
+        return from_text(payload["json"], Manifest)
+    except msgspec.DecodeError as error:
+        message = (
+            f'the manifest of "{catalog}" is damaged ({error}). Restore the store from a copy.'
+        )
+        raise StoreError(message) from error

@@ -22,6 +22,7 @@ from steerable_search.writing.indexing import calibrate_ef
 from steerable_search.writing.publish import publish
 
 OnStep = Callable[[str], None]
+HubsOf = Callable[[list[str]], Vector]  # the hub terms of some photos
 _OVERTAKEN = "another process trained or rolled back this catalog meanwhile. Run this again."
 
 
@@ -46,8 +47,9 @@ def install(records: Records, base: Slot, version: Version, on_step: OnStep) -> 
     try:
         records.drop_unused_versions()
         on_step("Writing the search collection")
+        indexed = records.names("index")
         search = records.add_version(slot, version)
-        _fill(records, version, search)
+        fill(records, version, search, _hub_lookup(records, version))
         on_step("Building the index")
         search.optimize()
         slot = replace(slot, ef=calibrate_ef(search, version))
@@ -55,6 +57,8 @@ def install(records: Records, base: Slot, version: Version, on_step: OnStep) -> 
         caught_up = _catch_up(records, slot, set())
         with records.writing:
             caught_up = _catch_up(records, slot, caught_up)
+            for name in set(records.names("index")).difference(indexed):
+                records.index_field(slot, name)
             _switch(records, _unchanged(records, base, slot), slot, building=None)
             _catch_up(records, slot, caught_up)  # workers elsewhere that wrote just now
             records.journal.strike(
@@ -105,15 +109,15 @@ def _catch_up(records: Records, slot: Slot, done: set[str]) -> set[str]:
     return {entry.id for entry in entries if entry.kind == "published"}
 
 
-def _fill(records: Records, version: Version, search: Collection) -> None:
-    hubs_of = _hub_lookup(records, version)
+def fill(records: Records, version: Version, search: Collection, hubs_of: HubsOf) -> None:
+    """Write every listing to an empty search collection."""
     for keys, taps in records.photos.scan_taps():
         if items := records.items.having("photo", keys):
             photos = Photos(keys, taps, version.identity(taps), hubs_of(keys))
             search.upsert(listing_points(version, items, photos))
 
 
-def _hub_lookup(records: Records, version: Version) -> Callable[[list[str]], Vector]:
+def _hub_lookup(records: Records, version: Version) -> HubsOf:
     """Compute every photo's hub term, with the vectors in a file rather than in memory."""
     hub, found = version.identity.hub, [np.zeros(0, np.uint64)]
     with tempfile.TemporaryFile() as file:

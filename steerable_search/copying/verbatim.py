@@ -1,0 +1,47 @@
+"""Copy a catalog as it is."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from steerable_probes.arrays import Vector
+from steerable_search.records.items import any_of, pages
+from steerable_search.records.manifest import Slot
+from steerable_search.records.records import Records
+from steerable_search.store.interface import Collection
+from steerable_search.writing.switch import OnStep, fill
+
+
+def copy_verbatim(source: Records, target: Records, on_step: OnStep) -> None:
+    """Listings are made from the copied items, so the copy agrees with itself even if the source
+    is being written to."""
+    on_step("Copying items and photos")
+    for ids in pages(payload["id"] for payload in source.items.scan_keys("id")):
+        with source.writing:  # or a photo could be swept between the two reads
+            dated = source.items.get_dated(ids).values()
+            keys = {item.photo for item, _ in dated}
+            source.photos.copy(keys - target.photos.known(keys), target.photos)
+        target.items.put(dated)
+    live, *others = [
+        _copy_version(source, target, slot, on_step) for slot in source.refresh().slots
+    ]
+    target.write_manifest(replace(target.manifest, live=live, previous=next(iter(others), None)))
+    target.drop_unused_versions()
+
+
+def _copy_version(source: Records, target: Records, slot: Slot, on_step: OnStep) -> Slot:
+    on_step(f"Copying version {slot.number}")
+    version, new = source.version(slot), replace(target.new_slot(slot.number), ef=slot.ef)
+    search = target.add_version(new, version)
+    fill(target, version, search, partial(_hubs, source.search(slot)))
+    search.optimize()
+    return new
+
+
+def _hubs(search: Collection, photos: list[str]) -> Vector:
+    """Read the hub terms. They depend on when a photo came, so new ones would change results."""
+    points = search.scroll({"must": [any_of("photo", photos)]}, ("photo", "hub"))
+    known = {point.payload["photo"]: point.payload["hub"] for point in points}
+    usual = np.mean(list(known.values()) or 0)  # for a photo that is not published yet
+    return np.array([known.get(photo, usual) for photo in photos], np.float32)
