@@ -11,7 +11,13 @@ from qdrant_client.common.client_exceptions import QdrantException, ResourceExha
 from qdrant_client.http.api_client import ApiClient
 from qdrant_client.http.exceptions import ResponseHandlingException, UnexpectedResponse
 
-from steerable_search.errors import SteerError, StoreError, StoreUnavailableError, UsageError
+from steerable_search.errors import (
+    MissingIndexError,
+    SteerError,
+    StoreError,
+    StoreUnavailableError,
+    UsageError,
+)
 from steerable_search.store.interface import Json
 from steerable_search.store.rules import missing, taken
 
@@ -39,9 +45,9 @@ class Connection:
     def __init__(self, url: str, api_key: str | None) -> None:
         address = _parse(url)
         self.location = str(address.copy_with(userinfo=b"", query=None, fragment=None)).rstrip("/")
-        self._key = (api_key or os.environ.get("QDRANT_API_KEY", "")).strip()
+        self._key = (os.environ.get("QDRANT_API_KEY", "") if api_key is None else api_key).strip()
         if not (self._key.isascii() and self._key.isprintable()):
-            raise UsageError("QDRANT_API_KEY holds a character that no key has. Copy it again.")
+            raise UsageError("The Qdrant API key holds a character that no key has. Copy it again.")
         self._client = ApiClient(
             self.location,
             headers={"content-type": "application/json"}
@@ -122,7 +128,9 @@ class Connection:
         if status in (401, 403):
             return StoreError(
                 f"The Qdrant server at {self.location} refused access ({status}). Set "
-                "QDRANT_API_KEY to a key that is valid there and allows this operation."
+                "QDRANT_API_KEY to a key that is valid there and allows this operation. For a "
+                "collection to import it is QDRANT_SOURCE_API_KEY, and for the destination of "
+                "steer copy, QDRANT_DESTINATION_API_KEY."
             )
         if status == 413:
             return UsageError(f"The request is too large for {self.location}. Raise its limit.")
@@ -133,9 +141,10 @@ class Connection:
         if "already exists" in cause:
             return taken(collection, self.location)
         if unindexed := re.search(r'Index required but not found for "(.+)" of one', cause):
-            return UsageError(
+            return MissingIndexError(
                 f"The Qdrant server is in strict mode, and cannot filter on {unindexed[1]} "
-                "without an index of the right type. Add one with steer ingest --index FIELD."
+                "without an index of the right type. Add one with steer ingest --index FIELD.",
+                unindexed[1],
             )
         return UsageError(f"The Qdrant server refused the request: {cause}")
 

@@ -16,7 +16,8 @@ _UNNAMED = ""
 def read_points(
     url: str, name: str, vector: str | None, api_key: str | None
 ) -> Iterator[tuple[str, Json, Vector]]:
-    with closing(Connection(url, api_key)) as connection:
+    # Never the default key, which belongs to the store's server.
+    with closing(Connection(url, api_key or "")) as connection:
         vectors = connection.call("GET", name)["config"]["params"].get("vectors") or {}
         chosen = _choose(name, vectors, vector)
         wanted = True if chosen == _UNNAMED else [chosen]
