@@ -8,23 +8,30 @@ import click
 from steerable_search.cli.terminal import printable
 from steerable_search.errors import SteerError, UsageError
 
-FAILED, WRONG_USAGE, ROWS_REJECTED = 1, 2, 3
+DONE, FAILED, WRONG_USAGE, ROWS_REJECTED = range(4)
 
 
 class Fault(click.ClickException):
-    def __init__(self, message: str, status: int = FAILED) -> None:
-        super().__init__("\n".join(map(printable, message.split("\n"))))
-        self.exit_code = status
+    def __init__(self, message: str) -> None:
+        super().__init__(printable(message))
+
+
+class UsageFault(Fault):
+    exit_code = WRONG_USAGE
 
 
 @contextmanager
 def reported() -> Iterator[None]:
     try:
         yield
+    except UsageError as error:
+        raise UsageFault(str(error)) from error
     except SteerError as error:
-        raise Fault(str(error), WRONG_USAGE if isinstance(error, UsageError) else FAILED) from error
+        raise Fault(str(error)) from error
     except BrokenPipeError:
         raise  # the reader has all that it wants, and click ends quietly
     except OSError as error:
         cause = error.strerror or str(error)
         raise Fault(f"{error.filename}: {cause}" if error.filename else cause) from error
+    except MemoryError as error:
+        raise Fault("out of memory. Close other programs, or use a larger machine.") from error

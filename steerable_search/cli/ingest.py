@@ -1,0 +1,167 @@
+"""steer ingest"""
+
+import os
+import re
+import sys
+from contextlib import closing
+from typing import Any
+
+import click
+
+import steerable_search
+from steerable_search.cli.options import (
+    QUALITY,
+    allow_host_option,
+    catalog_option,
+    json_option,
+    store_option,
+)
+from steerable_search.cli.progress import Progress, conclude
+from steerable_search.cli.unattended import repeat, stop_signal
+
+SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+
+
+def _mapping(ctx: click.Context, param: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
+    parts = [pair.partition("=") for pair in pairs]
+    if not all(name and column for name, _, column in parts):
+        raise click.BadParameter("write it as FIELD=COLUMN, such as id=SKU.")
+    return {name: column for name, _, column in parts}
+
+
+def _shard(ctx: click.Context, param: click.Parameter, text: str) -> tuple[int, int]:
+    found = re.fullmatch(r"(\d{1,6})/(\d{1,6})", text)
+    if not found or not 1 <= int(found[1]) <= int(found[2]):
+        raise click.BadParameter("write it as 2/8, for the second of eight.")
+    return int(found[1]), int(found[2])
+
+
+def _interval(ctx: click.Context, param: click.Parameter, text: str | None) -> float | None:
+    if text is None:
+        return None
+    found = re.fullmatch(r"(\d{1,5}(?:\.\d+)?) ?([smhd])", text.lower())
+    if not found or not float(found[1]):
+        raise click.BadParameter("write it as 30s, 15m, 1h or 1d.")
+    return float(found[1]) * SECONDS[found[2]]
+
+
+@click.command()
+@click.argument(
+    "feeds", metavar="FEED...", nargs=-1, required=True, type=click.Path(readable=False)
+)
+@click.option(
+    "--map",
+    "mapping",
+    multiple=True,
+    callback=_mapping,
+    metavar="FIELD=COLUMN",
+    help="Read a field from this column, as in id=SKU. Repeatable.",
+)
+@click.option("--images", type=click.Path(), metavar="DIR|URL", help="Where the feed's images are.")
+@click.option(
+    "--vectors",
+    type=click.Path(dir_okay=False),
+    metavar="FILE.npy",
+    help="Your own vectors, one for each row, in place of images.",
+)
+@click.option(
+    "--collection",
+    metavar="NAME",
+    help="Read this collection of the Qdrant server at FEED. Its key is QDRANT_SOURCE_API_KEY.",
+)
+@click.option("--vector-name", metavar="NAME", help="Which of that collection's vectors.")
+@click.option(
+    "--encoder",
+    metavar="MODEL,...",
+    help="For a new catalog: dinov2 (the default), dinov2-base, clip, or a model's name or folder.",
+)
+@click.option(
+    "--quality",
+    type=QUALITY,
+    help="For a new catalog: high sees more of each photo, and is slower.",
+)
+@click.option(
+    "--index", multiple=True, metavar="FIELD", help="Index this field for --where. Repeatable."
+)
+@click.option("--source", default="", metavar="NAME", help="Name this feed, if you have several.")
+@click.option(
+    "--shard",
+    default="1/1",
+    callback=_shard,
+    metavar="N/M",
+    help="Do one part of the feed, as in 2/8, beside other workers.",
+)
+@click.option("--prune", is_flag=True, help="Remove this source's items that have left the feed.")
+@click.option("--force", is_flag=True, help="Prune even when that looks like a mistake.")
+@click.option("--dry-run", is_flag=True, help="Show what would change, and change nothing.")
+@click.option(
+    "--rejects",
+    type=click.Path(dir_okay=False, readable=False),
+    help="Where to write rejected rows, if there are any.  [default: steer-rejects.csv]",
+)
+@allow_host_option
+@click.option(
+    "--every",
+    callback=_interval,
+    metavar="INTERVAL",
+    help="Repeat until stopped, as in 1h. The store is free between runs.",
+)
+@json_option
+@store_option
+@catalog_option
+def ingest(
+    feeds: tuple[str, ...],
+    collection: str | None,
+    vector_name: str | None,
+    every: float | None,
+    as_json: bool,
+    store: str,
+    catalog_name: str,
+    **options: Any,
+) -> None:
+    """Add and update items from a feed.
+
+    FEED is a table with the columns id and image, a shop's export, a folder of photos, or the URL
+    of a file. Several make one feed. Only new and changed photos are embedded.
+
+    \b
+      steer ingest products.csv
+      steer ingest export.xlsx --map id=SKU --map image=Photo --images photos/
+      steer ingest https://shop.example/feed.xml --prune --every 1h
+    """
+    if every and as_json:
+        raise click.UsageError("--json prints the result of one run, and --every makes many.")
+    feed = _feed(feeds, collection, vector_name)
+    options["rejects"] = options["rejects"] or _default_rejects(catalog_name, options)
+
+    def run() -> int:
+        with steerable_search.Catalog.open(store, catalog_name) as catalog:
+            with closing(Progress()) as progress:
+                result = catalog.ingest(feed, on_progress=progress, stop=stop, **options)
+            return conclude(result, as_json)
+
+    with stop_signal() as stop:
+        repeat(run, every, stop) if every else sys.exit(run())
+
+
+def _feed(feeds: tuple[str, ...], collection: str | None, vector_name: str | None) -> Any:
+    if collection is None:
+        if vector_name is not None:
+            raise click.UsageError("--vector-name needs --collection.")
+        return feeds
+    if len(feeds) > 1 or "://" not in feeds[0]:
+        raise click.UsageError("with --collection, FEED is the URL of one Qdrant server.")
+    key = os.environ.get("QDRANT_SOURCE_API_KEY")
+    return steerable_search.QdrantCollection(feeds[0], collection, vector_name, key)
+
+
+def _default_rejects(catalog: str, options: dict[str, Any]) -> str | None:
+    """Jobs that share a folder get a file each, and a read-only folder fails no job."""
+    number, count = options["shard"]
+    parts = [
+        catalog * (catalog != "default"),
+        options["source"],
+        f"{number}of{count}" * (count > 1),
+    ]
+    name = re.sub(r"\W+", "-", "-".join(["steer-rejects", *filter(None, parts)]))
+    return f"{name}.csv" if os.access(".", os.W_OK) else None
