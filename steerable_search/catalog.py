@@ -13,10 +13,10 @@ from steerable_search.errors import NotFoundError, translated
 from steerable_search.info import CatalogInfo, catalog_info
 from steerable_search.items import Items
 from steerable_search.probes import Probes
-from steerable_search.query.origin import unknown_item
 from steerable_search.query.request import Names, SearchRequest, Terms, VersionName, Where, listed
 from steerable_search.query.results import Results
 from steerable_search.query.search import explain, search
+from steerable_search.query.suggestions import unknown_item
 
 if TYPE_CHECKING:
     import threading
@@ -202,6 +202,15 @@ class Catalog:
         changes.delete(records, wanted)
         sweep_if_alone(self._connection)
         return len(wanted)
+
+    def optimize(self) -> None:
+        """Rebuild the search index if many small writes, which never do so, have left it behind.
+
+        Searches and writes go on meanwhile. It returns at once if there is little to index.
+        """
+        from steerable_search.writing.indexing import index_versions
+
+        index_versions(self._connection.records())
 
     def copy(
         self,

@@ -21,6 +21,8 @@ class Row:
     image: bytes | None = None  # an image file's content, in place of a location
     vector: NDArray[np.float32] | None = None  # a supplied embedding, in place of an image
     extra_photos: int = 0  # further photos that the feed lists for it
+    # What a shop's `available` was derived from, such as {"status": True, "stock": False}.
+    checks: dict[str, bool] | None = None
 
 
 @dataclass(slots=True)

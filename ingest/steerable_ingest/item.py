@@ -44,14 +44,17 @@ class Edit:
     def onto(self, current: Item | None) -> Item | None:
         """Return the item to store, keeping what another writer has changed since `base`."""
         item, base = self.item, self.base
-        if base is None or current == base:
+        if current == base:
             return item
         if current is None:
             return None
+        if base is None:
+            base = replace(current, fields={}, photo="", source="")
         kept = {n: v for n, v in current.fields.items() if n in item.fields or n not in base.fields}
         changed = {n: v for n, v in item.fields.items() if base.fields.get(n) != v}
         newer_photo = current if item.photo == base.photo else item
-        return replace(newer_photo, fields=kept | changed, source=item.source)
+        source = current.source if item.source == base.source else item.source
+        return replace(newer_photo, fields=kept | changed, source=source)
 
 
 @dataclass(frozen=True, slots=True)

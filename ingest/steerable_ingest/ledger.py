@@ -133,7 +133,8 @@ def _joined(first: Row, second: Row) -> Row:
     has_photo = first.location or first.image is not None or first.vector is not None
     vector = second.vector if first.vector is None else first.vector
     fields = second.fields | first.fields
-    return replace(first if has_photo else second, fields=fields, vector=vector)
+    checks = (second.checks or {}) | (first.checks or {})
+    return replace(first if has_photo else second, fields=fields, vector=vector, checks=checks)
 
 
 def _marks(values: Collection[str]) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
+from steerable_ingest.availability import with_availability
 from steerable_ingest.errors import IngestError, RowError
 from steerable_ingest.feed import Rejection, Row
 from steerable_ingest.item import Fields, Item
@@ -35,6 +36,7 @@ class Merger:
 
     def merge(self, entry: Entry, stored: Item | None) -> None:
         source = self._options.source
+        entry = Entry(entry.number, with_availability(entry.row, stored))
         if source and stored and stored.source not in ("", source):
             cause = f'id "{stored.id}" belongs to the source "{stored.source}"'
             self._reject(entry.row, f"{cause}; use another id, or delete that item first")

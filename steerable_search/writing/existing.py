@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from steerable_ingest.values import field_name
 from steerable_search.store import read_collection
 
 
@@ -21,4 +22,5 @@ class QdrantCollection:
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         for id, payload, vector in read_collection(self.url, self.name, self.vector, self.api_key):
-            yield {"id": id, **payload, "vector": vector}
+            own = [payload.pop(key) for key in list(payload) if field_name(key) == "id"]
+            yield {"id": id if own in ([], [None]) else own[0], **payload, "vector": vector}

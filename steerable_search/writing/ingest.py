@@ -12,6 +12,7 @@ from steerable_ingest.downloads import Downloader
 from steerable_ingest.encoders import EncoderChoice
 from steerable_ingest.encoders.encoder import ImageEncoder
 from steerable_ingest.feed import Feed, Rejection, Row
+from steerable_ingest.feeds.tables.objects import Mappings
 from steerable_ingest.item import RAW
 from steerable_ingest.job import IngestOptions, IngestSummary
 from steerable_ingest.rejects import RejectsFile
@@ -29,7 +30,9 @@ from steerable_search.writing.summary import (
 )
 
 MAX_INDEXED_FIELDS = 30  # each takes two of the 100 indexes that Qdrant's strict mode allows
-LOOK_AHEAD = 100
+LOOK_AHEAD = 100  # rows, not counting those that are rejected
+MAX_LOOK_AHEAD = 10_000
+SMALL_WRITE = 1000  # rows
 
 
 def run_ingest(
@@ -45,27 +48,26 @@ def run_ingest(
     on_progress: Callable[[IngestSummary], None] | None,
     stop: threading.Event | None,
 ) -> IngestResult:
-    feed = _Peeked(feed)
+    feed = _Peeked(feed, look=connection.existing() is None)
     model = _encoder_for(connection, feed.has_vectors, encoder, quality)
     if not options.dry_run:
         connection.store(create=True)  # a busy or unusable store is refused before any work
     records = connection.existing()
     unindexed = _checked_index(records, index)
-    if records:
-        options = replace(options, dimension=records.manifest.taps[RAW])
-        if not options.dry_run:
-            changes.recover(records)
-            records.add_indexes(unindexed)
-
     with ExitStack() as stack:
+        connection.ingests.add(feed)  # before `recover`, which waits for a sweep under way
+        stack.callback(connection.ingests.discard, feed)
+        if records:
+            options = replace(options, dimension=records.manifest.taps[RAW])
+            if not options.dry_run:
+                changes.recover(records)
+                records.add_indexes(unindexed)
         file = (
             stack.enter_context(RejectsFile(rejects)) if rejects and not options.dry_run else None
         )
-        connection.ingests.add(feed)
-        stack.callback(connection.ingests.discard, feed)
         summary = worker.ingest(
             feed,
-            CatalogSink(connection, model, unindexed),
+            CatalogSink(connection, model, () if records else unindexed),
             model,
             options,
             downloader,
@@ -77,13 +79,17 @@ def run_ingest(
     result.rejects_file = str(rejects) if file and summary.rejected else None
     if records := connection.existing():
         _finish(connection, records, result, index)
+        if not (result.dry_run or result.stopped or _is_small_write(result)):
+            index_versions(records)
     return result
 
 
 def sweep_if_alone(connection: Connection) -> None:
     """Delete unused photos, unless another ingest may be counting on one of them."""
-    if not connection.ingests:
-        changes.sweep_photos(connection.records())
+    records = connection.records()
+    with records.writing:
+        if not connection.ingests:
+            changes.sweep_photos(records)
 
 
 def _finish(
@@ -92,13 +98,17 @@ def _finish(
     result.items = records.items.count()
     if not result.dry_run and not result.stopped:
         sweep_if_alone(connection)
-        index_versions(records)
         result.notes += retraining_notes(records)
-        if result.rows >= result.items / 10:
+        if result.rows >= result.items / 2:
             result.groups_with_two_photos = count_groups_with_two_photos(records)
         for name in set(map(field_name, index)) - records.fields(fresh=True):
             hint = did_you_mean(name, records.fields())
             result.notes.append(f'"{name}" is indexed, but no item has that field.{hint}')
+
+
+def _is_small_write(result: IngestResult) -> bool:
+    """A few rows from a program, which waits for the answer. Nobody waits for a file's ingest."""
+    return result.format.endswith(f"({Mappings.kind})") and result.rows <= SMALL_WRITE
 
 
 def _checked_index(records: Records | None, index: Sequence[str]) -> list[str]:
@@ -135,10 +145,16 @@ def _encoder_for(
 class _Peeked:
     """A feed whose first rows have been read, to see whether they bring vectors."""
 
-    def __init__(self, feed: Feed) -> None:
+    def __init__(self, feed: Feed, look: bool) -> None:
         self._feed, self._rest = feed, iter(feed)
-        self._first = list(islice(self._rest, LOOK_AHEAD))
-        self.has_vectors = any(isinstance(r, Row) and r.vector is not None for r in self._first)
+        self._first: list[Row | Rejection] = []
+        self.has_vectors, rows = False, 0
+        for row in islice(self._rest, MAX_LOOK_AHEAD if look else 0):
+            self._first.append(row)
+            if isinstance(row, Row):
+                self.has_vectors, rows = row.vector is not None, rows + 1
+                if self.has_vectors or rows == LOOK_AHEAD:
+                    break
         self.format, self.size, self.cut_short = feed.format, feed.size, ""
 
     def __iter__(self) -> Iterator[Row | Rejection]:

@@ -50,9 +50,7 @@ class CatalogSink:
     def _records_for(self, photo: Photo) -> Records:
         fingerprint = self._encoder.fingerprint if self._encoder else None
         taps = {name: len(tap) for name, tap in photo.taps.items()}
-        if not (records := self._connection.existing()):
-            records = self._connection.create(fingerprint, taps)
-            records.add_indexes(self._index)
+        records = self._connection.existing() or self._connection.create(fingerprint, taps)
         # Another worker may have made the catalog since this run began.
         theirs = records.manifest.encoder
         if (
@@ -63,4 +61,6 @@ class CatalogSink:
             raise IngestError(
                 "another worker made this catalog with another encoder. Use the same."
             )
+        records.add_indexes(self._index)
+        self._index = ()
         return records

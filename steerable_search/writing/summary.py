@@ -16,7 +16,7 @@ RETRAIN_SHARE = 0.2  # of the items that a probe was trained among
 class IngestResult(IngestSummary):
     items: int = 0  # in the catalog now
     # Groups with two or more distinct photos, which are what teaches the identity space.
-    # Counting reads every item, so it is None after a feed of under a tenth of the catalog.
+    # Counting reads every item, so it is None after a feed of under half of the catalog.
     groups_with_two_photos: int | None = None
     rejects_file: str | None = None
 

@@ -98,9 +98,16 @@ def test_variants_of_an_unreadable_draft_do_not_go_on_sale(read):
     assert list(table(feed)) == ["001", "tee:Blue", "T3", "T4", "mug"]
 
 
-def test_a_cost_is_a_field_only_when_mapped(read):
+def test_costs_and_notes_are_fields_but_paid_files_are_not(read):
+    export = "SKU,Regular price,Cost of goods,Purchase note,Download 1 URL\nA,9,4,Thanks,a.zip\n"
+    [row] = read(export)
+    assert (row.fields["cost of goods"], row.fields["purchase note"]) == ("4", "Thanks")
+    assert "a.zip" not in row.fields.values()
+
+
+def test_a_shops_columns_and_options_can_be_mapped(read):
     export = SHOPIFY_HEADERS[0] + SHOPIFY
-    assert not any("cost" in name for row in read(export) for name in row.fields)
+    assert table(read(export), "cost per item")["T3"] == ("4",)
     feed = read(export, mapping={"cost": "Cost per item", "shade": "color", "n": "Variant Price"})
     assert table(feed, "cost", "shade", "n")["T3"] == ("4", "Green", "12")
 

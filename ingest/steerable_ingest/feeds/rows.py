@@ -40,7 +40,7 @@ def build_row(record: Record, place: Place) -> Row:
         raise RowError("has no id")
     if cells.get("available") is not None:
         cells["available"] = _available(cells["available"])
-    row = Row("", cells, place, image=image, extra_photos=record.extra_photos)
+    row = Row("", cells, place, image=image, extra_photos=record.extra_photos, checks=record.checks)
     if isinstance(photos := cells.get("image"), list):
         cells["image"] = photos[0]
         row.extra_photos += len(photos) - 1
@@ -57,6 +57,8 @@ def as_vector(values: Any) -> NDArray[np.float32]:
             vector = np.array(values, dtype=np.float32)
     except (TypeError, ValueError, OverflowError) as error:
         raise RowError("its vector is not a list of numbers") from error
+    if not vector.size:
+        raise RowError("has no vector")
     if vector.ndim != 1 or not np.isfinite(vector).all() or not vector.any():
         raise RowError("its vector must be a flat list of finite numbers, not all zero")
     return vector

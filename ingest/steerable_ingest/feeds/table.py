@@ -21,6 +21,7 @@ class Record:
     position: int = 0  # among the data rows of its part of the feed, to find its vector
     extra_photos: int = 0
     base: str = ""  # in place of the table's
+    checks: dict[str, bool] | None = None  # as in Row
 
 
 @dataclass(eq=False)

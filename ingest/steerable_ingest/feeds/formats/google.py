@@ -21,7 +21,7 @@ class Google(Format):
     title = "Google Merchant feed"
     # Google takes spaces for underscores.
     renames = _NAMES | {column.replace("_", " "): name for column, name in _NAMES.items()}
-    unused = re.compile("additional_image_link|cost.of.goods.sold|auto.pricing.min.price").fullmatch
+    unused = re.compile("additional_image_link").fullmatch
     decimal_mark = "."
 
     def matches(self, columns: set[str]) -> bool:

@@ -15,6 +15,8 @@ from steerable_ingest.feeds.formats.shops import (
     inherit,
     meaning,
     photo_list,
+    set_available,
+    stated,
 )
 from steerable_ingest.feeds.options import option_field
 from steerable_ingest.feeds.table import Cells, Record
@@ -28,7 +30,6 @@ _VISIBILITY = dict.fromkeys(("catalog, search", "catalog", "search", "2", "3", "
     "not visible individually": False,
     "1": False,
 }
-_OF_AVAILABILITY = ("product_online", "visibility", "is_in_stock", "qty")
 # Magento files a photo under the first two characters of its name.
 _MEDIA_PATH = re.compile(r"/[^/]/[^/]/([^/]+)")
 
@@ -38,7 +39,7 @@ class Magento(Format):
     renames = _RENAMES
     unused = re.compile(
         r".*_images?(_labels?)?|additional_attributes|configurable_.*|use_config_.*"
-        r"|(has|required)_options|downloadable_.*|cost"
+        r"|(has|required)_options|downloadable_.*"
     ).fullmatch
     decimal_mark = "."
     has_parents = True
@@ -122,19 +123,20 @@ def _complete(record: Record, index: Index) -> None:
         cells["visibility"] = parent["visibility"]
     if group or "configurable_variations" in cells:
         cells["group"] = group
-    visible = meaning(cells.get("visibility"), _VISIBILITY)
+    visible = stated(cells, "visibility", _VISIBILITY)
     if visible is False and not group:  # a child, perhaps, whose parent the feed does not show
         if record.table.cut_short:
             record.problem = (
                 record.problem or "its product's row is in the missing part of the file"
             )
-        visible = "configurable_variations" not in cells
-    if not cells.keys().isdisjoint(_OF_AVAILABILITY):
-        cells["available"] = all_hold(
-            visible,
-            *(meaning(row.get("product_online"), _ONLINE) for row in (cells, parent)),
-            *map(_stocked, (cells, parent)),
-        )
+        visible = False if "configurable_variations" in cells else None
+    answers = {"visibility": visible}
+    for whose, row in (("", cells), ("product ", parent)):
+        answers[f"{whose}status"] = stated(row, "product_online", _ONLINE)
+        answers[f"{whose}stock"] = _stocked(row) if "is_in_stock" in row or "qty" in row else None
+    if not group and "configurable_variations" in cells:  # it may have had a product before
+        answers |= {"product status": True, "product stock": True}
+    set_available(record, answers)
 
     photos = _photos(cells) + _photos(parent)
     if photos or "base_image" in cells:

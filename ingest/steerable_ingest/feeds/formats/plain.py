@@ -11,7 +11,7 @@ Records = Callable[[], Iterator[Record]]  # each call starts a pass over the row
 class Format:
     title = "plain feed"
     renames: Mapping[str, str] = MappingProxyType({})
-    # Columns that have been used up or are private. They become fields only when mapped.
+    # Columns that have been used up, or lead to paid files. They become fields only when mapped.
     unused: Callable[[str], object] | None = None
     decimal_mark = ""  # where the platform has a rule
     has_parents = False  # if so, rows are not items one for one, and it takes two passes

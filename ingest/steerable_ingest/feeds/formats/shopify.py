@@ -7,7 +7,14 @@ from functools import lru_cache
 
 from steerable_ingest.feeds.cells import as_text
 from steerable_ingest.feeds.formats.plain import Format, Records
-from steerable_ingest.feeds.formats.shops import Index, all_hold, in_stock, inherit, meaning
+from steerable_ingest.feeds.formats.shops import (
+    Index,
+    in_stock,
+    inherit,
+    meaning,
+    set_available,
+    stated,
+)
 from steerable_ingest.feeds.options import option_field
 from steerable_ingest.feeds.table import Cells, Record
 
@@ -46,7 +53,7 @@ _COLOR_METAFIELD = "color (product.metafields.shopify.color-pattern)"
 class Shopify(Format):
     title = "Shopify export"
     renames = _RENAMES
-    unused = re.compile(r"option\d .*|image .*|variant image|metafield .*|cost per item").fullmatch
+    unused = re.compile(r"option\d .*|image .*|variant image|metafield .*").fullmatch
     decimal_mark = "."
     has_parents = True
 
@@ -141,8 +148,7 @@ def _complete(record: Record, index: Index) -> None:
         cells["category"] = cells.get("type") or cells.get("product category")
     if _COLOR_METAFIELD in cells:
         cells.setdefault("color", cells[_COLOR_METAFIELD])
-    if not cells.keys().isdisjoint(("status", "published", "inventory quantity")):
-        cells["available"] = _available(cells, product or {})
+    set_available(record, _answers(cells, product or {}))
 
     image = cells.get("variant image") or _cover(handle, index) or cells.get("image src")
     if image or (product and "image src" in cells):
@@ -153,12 +159,16 @@ def _cover(handle: object, index: Index) -> object:
     return index.get("cover", handle) or index.get("first", handle)
 
 
-def _available(cells: Cells, product: Cells) -> object:
+def _answers(cells: Cells, product: Cells) -> dict[str, object]:
+    answers = {"stock": _stocked(cells) if "inventory quantity" in cells else None}
+    for column, words in (("status", _STATUS), ("published", None)):
+        of_product = stated(product, column, words)
+        answers[column] = stated(cells, column, words) if of_product in (None, True) else of_product
+    return answers
+
+
+def _stocked(cells: Cells) -> object:
     untracked = "inventory tracker" in cells and cells["inventory tracker"] is None
     sells_on = meaning(cells.get("inventory policy") or "deny", _POLICY)
-    stocked = untracked or sells_on is True or in_stock(cells.get("inventory quantity"))
-    return all_hold(
-        sells_on if stocked is False else stocked,
-        *(meaning(row.get("status"), _STATUS) for row in (cells, product)),
-        *(meaning(row.get("published")) for row in (cells, product)),
-    )
+    stocked = untracked or sells_on is True or in_stock(cells["inventory quantity"])
+    return sells_on if stocked is False else stocked

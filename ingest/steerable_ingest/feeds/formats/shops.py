@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from steerable_ingest.feeds.cells import as_text
-from steerable_ingest.feeds.table import Cells
+from steerable_ingest.feeds.table import Cells, Record
 from steerable_ingest.values import as_flag, as_number
 
 
@@ -68,6 +68,19 @@ def in_stock(quantity: object) -> object:
         return True
     number = as_number(as_text(quantity).lstrip("'").replace(",", "."))
     return as_text(quantity) if number is None else number > 0
+
+
+def stated(cells: Cells, column: str, words: Mapping[str, bool] | None = None) -> object | None:
+    """Like `meaning`, but None where the row says nothing."""
+    return None if cells.get(column) is None else meaning(cells[column], words)
+
+
+def set_available(record: Record, answers: Mapping[str, object | None]) -> None:
+    """Derive `available` from the answers that the export gives, and note which those are."""
+    given = {cause: answer for cause, answer in answers.items() if answer is not None}
+    if given:
+        record.cells["available"] = all_hold(*given.values())
+        record.checks = {cause: answer is not False for cause, answer in given.items()}
 
 
 def all_hold(*answers: object) -> object:

@@ -9,11 +9,12 @@ from steerable_ingest.feeds.cells import as_text
 from steerable_ingest.feeds.formats.plain import Format, Records
 from steerable_ingest.feeds.formats.shops import (
     Index,
-    all_hold,
     in_stock,
     inherit,
     meaning,
     photo_list,
+    set_available,
+    stated,
 )
 from steerable_ingest.feeds.options import option_field
 from steerable_ingest.feeds.table import Cells, Record
@@ -24,16 +25,13 @@ _NOT_INHERITED = re.compile(r"woocommerce id|sku|gtin|price|stock|images|^attrib
 _PUBLISHED = {"-1": False, "2": False}  # draft and pending; 0 is private
 _VISIBILITY = {"visible": True, "catalog": True, "search": True, "hidden": False}
 _BACKORDER = {"backorder": True, "notify": True}
-_OF_AVAILABILITY = ("published", "visibility in catalog", "in stock?", "stock")
 
 
 class WooCommerce(Format):
     title = "WooCommerce export"
     renames = _RENAMES
-    # Download URLs and purchase notes are for those who have paid.
-    unused = re.compile(
-        r"attribute \d+ .*|images|parent|download \d+ .*|purchase note|cost of goods|meta: _.*"
-    ).fullmatch
+    # Download URLs are for those who have paid.
+    unused = re.compile(r"attribute \d+ .*|images|parent|download \d+ url").fullmatch
     has_parents = True
 
     def matches(self, columns: set[str]) -> bool:
@@ -107,8 +105,7 @@ def _complete(record: Record, index: Index) -> None:
         cells["link"] = cells["external url"]
     if "regular price" in cells or cells.get("sale price"):
         cells["price"] = cells["sale price"] if _on_sale(cells) else cells.get("regular price")
-    if not cells.keys().isdisjoint(_OF_AVAILABILITY):
-        cells["available"] = _available(cells, parent)
+    set_available(record, _answers(cells, parent, is_variation=bool(key)))
 
     photos = photo_list(cells.get("images")) + photo_list(parent.get("images"))
     if photos or ("images" in cells and (parent or not key)):
@@ -138,14 +135,20 @@ def _on_sale(cells: Cells) -> bool:
     return cells.get("sale price") is not None and start <= date.today() <= end
 
 
-def _available(cells: Cells, parent: Cells) -> object:
+def _answers(cells: Cells, parent: Cells, is_variation: bool) -> dict[str, object]:
+    # A variation's own row says "visible" even when its product is hidden.
+    product = parent if is_variation else cells
+    stands_alone = not is_variation and "parent" in cells
+    return {
+        "stock": _stocked(cells) if "in stock?" in cells or "stock" in cells else None,
+        "published": stated(cells, "published", _PUBLISHED),
+        "product published": stands_alone or stated(parent, "published", _PUBLISHED),
+        "visibility": stated(product, "visibility in catalog", _VISIBILITY),
+    }
+
+
+def _stocked(cells: Cells) -> object:
     if cells.get("in stock?") is not None:
-        stocked = meaning(cells["in stock?"], _BACKORDER)
-    else:
-        sells_on = meaning(cells.get("backorders allowed?") or "0", _BACKORDER) is True
-        stocked = sells_on or cells.get("stock") == "parent" or in_stock(cells.get("stock"))
-    return all_hold(
-        stocked,
-        *(meaning(row.get("published"), _PUBLISHED) for row in (cells, parent)),
-        meaning((parent or cells).get("visibility in catalog"), _VISIBILITY),
-    )
+        return meaning(cells["in stock?"], _BACKORDER)
+    sells_on = meaning(cells.get("backorders allowed?") or "0", _BACKORDER) is True
+    return sells_on or cells.get("stock") == "parent" or in_stock(cells.get("stock"))

@@ -1,0 +1,20 @@
+"""Remember why an item is not available, so that a feed lifts only the causes that it covers."""
+
+from dataclasses import replace
+
+from steerable_ingest.feed import Row
+from steerable_ingest.item import Item
+
+CAUSES = "unavailable because"  # a field, such as "status, stock"
+
+
+def with_availability(row: Row, stored: Item | None) -> Row:
+    """An export of stock alone leaves a draft off sale, and one of status a sold-out item."""
+    earlier = str(stored.fields.get(CAUSES, "")) if stored else ""
+    if row.checks:
+        checks = dict.fromkeys(filter(None, earlier.split(", ")), False) | row.checks
+        causes = ", ".join(sorted(name for name, passed in checks.items() if not passed))
+        return replace(row, fields=row.fields | {"available": not causes, CAUSES: causes or None})
+    if earlier and row.fields.get("available", False) is not False:  # said outright
+        return replace(row, fields=row.fields | {CAUSES: None})
+    return row
