@@ -161,7 +161,7 @@ class Catalog:
         dry_run: bool = False,
         rejects: str | Path | None = None,
         allow_hosts: Names | None = None,
-        local_files: bool = True,
+        local_files: bool | Sequence[Path] = True,
         on_progress: Callable[[IngestSummary], None] | None = None,
         stop: threading.Event | None = None,
     ) -> IngestResult:

@@ -1,12 +1,22 @@
 """What an ingest is asked to do, and what it did."""
 
+import os
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from steerable_ingest.errors import IngestError
 from steerable_ingest.feed import Rejection
 
 LISTED = 100  # how many rejections and changes a summary lists
+
+
+def is_within(path: str, folders: Sequence[Path]) -> bool:
+    """Links are followed, so one that leads out of the folders does not count."""
+    return "\0" not in path and any(
+        Path(os.path.realpath(path)).is_relative_to(folder.resolve()) for folder in folders
+    )
 
 
 @dataclass(frozen=True)
@@ -16,13 +26,18 @@ class IngestOptions:
     prune: bool = False
     force: bool = False  # prune even when it looks like a mistake
     dry_run: bool = False
-    local_files: bool = True  # False refuses rows that name a file on this machine
+    # Whether rows may name files on this machine, or the only folders in which they may.
+    local_files: bool | Sequence[Path] = True
     dimension: int | None = None  # of supplied vectors; None takes it from the first
 
     def __post_init__(self) -> None:
         number, count = self.shard
         if not 1 <= number <= count:
             raise IngestError(f"there is no shard {number}/{count}: count from 1, as in 1/8 to 8/8")
+
+    def may_read(self, path: str) -> bool:
+        allowed = self.local_files
+        return allowed if isinstance(allowed, bool) else is_within(path, allowed)
 
     def in_shard(self, group_or_id: str) -> bool:
         number, count = self.shard

@@ -59,7 +59,7 @@ class Merger:
                 self._keep_photo(entry, stored)
             else:
                 self._fail(entry, stored, "no image is given; name a file or a URL")
-        elif not self._options.local_files and not is_url(row.location):
+        elif not is_url(row.location) and not self._options.may_read(row.location):
             self._reject(row, "local files are not accepted here; give the image's URL")
         elif stored and stored.location == row.location and is_unchanged_file(stored):
             self._keep_photo(entry, stored)
