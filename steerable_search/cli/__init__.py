@@ -25,6 +25,7 @@ COMMANDS = {
     "delete": "manage",
     "copy": "copy",
     "serve": "serve",
+    "lm": "lm",
 }
 
 

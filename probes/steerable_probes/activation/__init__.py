@@ -1,0 +1,1 @@
+"""Steering inside a forward pass. Only `stream` imports torch."""

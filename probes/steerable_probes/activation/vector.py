@@ -1,0 +1,80 @@
+"""A direction in one layer's residual stream, and the choice of that layer.
+
+The method is activation addition (Turner et al. 2023, arXiv:2308.10248) with a difference of means.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from steerable_probes.arrays import Matrix, Vector
+from steerable_probes.direction import Direction, mean_difference
+from steerable_probes.errors import ProbeError
+from steerable_probes.metrics import auc
+
+FOLDS = 4
+MIN_AUC = 0.7
+
+
+@dataclass(frozen=True)
+class Residuals:
+    """What each block put out for each example."""
+
+    states: NDArray[np.float32]  # examples, layers, width
+    norms: Matrix  # examples, layers: the median length of a token
+
+
+@dataclass(frozen=True)
+class SteeringVector:
+    direction: Direction
+    layer: int  # the block whose output it is added to, from 0
+    norm: float  # the residual's usual length there, which is the unit of α
+    auc: float  # how well it tells held-out positives from negatives
+
+    def shift(self, alpha: float) -> Vector:
+        return alpha * self.norm * self.direction.vector
+
+
+def fit_vector(
+    positives: Residuals, negatives: Residuals, layers: Iterable[int] | None = None
+) -> SteeringVector:
+    """Take the difference of means at the best of `layers`, by default the middle half.
+
+    The best is where held-out positives and negatives lie furthest apart, as a share of the
+    residual's norm: there the attribute moves most for a given α.
+    """
+    if min(len(positives.states), len(negatives.states)) < FOLDS:
+        raise ProbeError(f"a vector needs at least {FOLDS} positive and {FOLDS} negative examples.")
+    depth = positives.states.shape[1]
+    layers = list(range(depth // 4, depth - depth // 4) if layers is None else layers)
+    if not layers or not all(0 <= layer < depth for layer in layers):
+        raise ProbeError(f"the model has layers 0 to {depth - 1}. Choose among those.")
+    candidates = [_candidate(positives, negatives, layer) for layer in layers]
+    if not (reliable := [(gap, vector) for gap, vector in candidates if vector.auc >= MIN_AUC]):
+        best = max(vector.auc for _, vector in candidates)
+        raise ProbeError(
+            f"the model cannot tell held-out positives from negatives (AUC {best:.2f}, and"
+            f" {MIN_AUC} is needed). Give more examples, in pairs that differ in just one way."
+        )
+    return max(reliable, key=lambda candidate: candidate[0])[1]
+
+
+def _candidate(
+    positives: Residuals, negatives: Residuals, layer: int
+) -> tuple[float, SteeringVector]:
+    """Return a layer's held-out gap, and its vector."""
+    states = np.concatenate([positives.states[:, layer], negatives.states[:, layer]])
+    norm = float(np.median(np.r_[positives.norms[:, layer], negatives.norms[:, layer]]))
+    positive = np.arange(len(states)) < len(positives.states)
+    # By position in each list, so that the two halves of a pair are held out together.
+    folds = np.r_[: len(positives.states), : len(negatives.states)] % FOLDS
+    scores = np.empty(len(states))
+    for fold in range(FOLDS):
+        held = folds == fold
+        direction = mean_difference(states[positive & ~held], states[~positive & ~held])
+        scores[held] = (states[held] - states[~held].mean(axis=0)) @ direction.vector
+    gap = float(scores[positive].mean() - scores[~positive].mean()) / norm
+    direction = mean_difference(states[positive], states[~positive])
+    return gap, SteeringVector(direction, layer, norm, auc(scores, positive))

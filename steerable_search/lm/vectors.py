@@ -1,0 +1,202 @@
+"""Train named vectors for language models, and write with them."""
+
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from steerable_probes.activation.calibration import shared_scale
+from steerable_probes.activation.vector import fit_vector
+from steerable_probes.errors import ProbeError
+from steerable_search.errors import NotFoundError, TrainingError, UsageError, did_you_mean
+from steerable_search.lm.examples import Examples, read_examples
+from steerable_search.lm.model import TEMPERATURE, LanguageModel
+from steerable_search.lm.saved import SavedVectors, TrainedVector
+from steerable_search.lm.soundness import calibrate
+from steerable_search.query.request import MAX_STRENGTH, Terms, check_strength
+from steerable_search.query.terms import parse_terms
+from steerable_search.store import open_store
+
+Model = str | Path | LanguageModel
+SWEEP = (-2, -1, -0.5, -0.25, 0, 0.25, 0.5, 1, 2)
+
+
+@dataclass(frozen=True)
+class Generation:
+    prompt: str
+    text: str  # what follows the prompt, or a chat model's reply
+    alphas: dict[str, float]  # signed, for each vector
+    perplexity: float  # of the text, under the unsteered model
+
+
+class Vectors:
+    """The steering vectors of a store. It is open only while they are read or written."""
+
+    def __init__(
+        self,
+        store: str | os.PathLike[str] = "steer-data",
+        catalog: str = "default",
+        *,
+        api_key: str | None = None,
+    ) -> None:
+        self._location = store if isinstance(store, str) else Path(store)
+        self._catalog, self._api_key = catalog.lower(), api_key
+        self._loaded: dict[str | Path, LanguageModel] = {}
+
+    def train(
+        self,
+        name: str,
+        positive: Examples,
+        negative: Examples,
+        model: Model,
+        *,
+        layer: int | None = None,
+        on_step: Callable[[str], None] = lambda _: None,
+    ) -> TrainedVector:
+        """Learn a vector from sentences (lists or files), calibrate it and store it."""
+        if not re.fullmatch(r"\w[\w-]{0,63}", name := name.casefold()):
+            raise UsageError(f'"{name}" cannot name a vector. Use up to 64 letters, digits, _, -.')
+        examples = read_examples(positive, "positive"), read_examples(negative, "negative")
+        model = self._model(model)
+        with self._saved(create=True) as saved:
+            if (old := saved.load().get(name)) and old.fingerprint != model.fingerprint:
+                raise UsageError(
+                    f'"{name}" is a vector for other weights ({old.model}). Choose another name,'
+                    f" or first run: steer lm delete {name}"
+                )
+        try:
+            positives, negatives = map(model.read, examples)
+            vector = fit_vector(positives, negatives, None if layer is None else [layer])
+            on_step(f"Layer {vector.layer}, held-out AUC {vector.auc:.2f}. Calibrating.")
+            toward, away = calibrate(model, vector, on_step)
+        except ProbeError as error:
+            raise TrainingError(str(error)) from error
+        trained = TrainedVector(name, model.name, model.fingerprint, vector, toward, away)
+        with self._saved() as saved:
+            saved.save(trained)
+        return trained
+
+    def generate(
+        self,
+        prompt: str,
+        *,
+        toward: Terms | None = None,
+        away: Terms | None = None,
+        strength: float = 1.0,
+        alpha: float | None = None,
+        model: Model | None = None,
+        tokens: int = 40,
+        temperature: float = TEMPERATURE,
+        seed: int = 0,
+    ) -> Generation:
+        """Continue a prompt, or with a chat model reply to it.
+
+        toward, away: a vector's name, "name@2", a list of those, or a dict of their strengths.
+        strength: scales all terms. 1 is calibrated, and 0 is the same as no term.
+        alpha: the α of each term, in place of the calibrated one.
+        model: defaults to the one that the vectors were trained on, and must have its weights.
+        """
+        if tokens < 1 or not (temperature == 0 or 0.01 <= temperature <= 10):
+            raise UsageError("tokens must be 1 or more, and temperature 0 or from 0.01 to 10.")
+        if alpha is not None and not abs(alpha) <= MAX_STRENGTH:
+            raise UsageError(f"alpha must be from -{MAX_STRENGTH} to {MAX_STRENGTH}.")
+        terms = self._terms(toward, away, check_strength("strength", strength))
+        if model is None and not terms:
+            raise UsageError("name a vector with --toward or --away, or a model with --model.")
+        model = self._model(model or terms[0][0].model)
+        for trained, _ in terms:
+            if trained.fingerprint != model.fingerprint:
+                raise UsageError(
+                    f'"{trained.name}" was trained on other weights ({trained.model}) than those'
+                    f" now at {model.name}. Name that model with --model, or train a new vector."
+                )
+        alphas = _alphas(terms, alpha)
+        with model.stream.steer(*((trained.vector, alphas[trained.name]) for trained, _ in terms)):
+            (completion,) = model.complete([prompt], tokens, temperature, seed)
+        return Generation(prompt, completion.text, alphas, model.perplexity([completion]))
+
+    def sweep(
+        self,
+        prompt: str,
+        *,
+        toward: Terms | None = None,
+        away: Terms | None = None,
+        alphas: Sequence[float] = SWEEP,
+        model: Model | None = None,
+        tokens: int = 20,
+        temperature: float = TEMPERATURE,
+        seed: int = 0,
+    ) -> list[Generation]:
+        """Generate at each α, with the same seed."""
+        if not (toward or away):
+            raise UsageError("name the vector to sweep with --toward or --away.")
+        return [
+            self.generate(
+                prompt,
+                toward=toward,
+                away=away,
+                alpha=alpha,
+                model=model,
+                tokens=tokens,
+                temperature=temperature,
+                seed=seed,
+            )
+            for alpha in alphas
+        ]
+
+    def all(self) -> list[TrainedVector]:
+        with self._saved() as saved:
+            return list(saved.load().values())
+
+    def get(self, name: str) -> TrainedVector:
+        known = {trained.name: trained for trained in self.all()}
+        if name.casefold() not in known:
+            hint = did_you_mean(name, known)
+            raise NotFoundError(f'there is no vector "{name}".{hint} See: steer lm list')
+        return known[name.casefold()]
+
+    def delete(self, name: str) -> None:
+        trained = self.get(name)
+        with self._saved() as saved:
+            saved.delete(trained.name)
+
+    def _terms(
+        self, toward: Terms | None, away: Terms | None, strength: float
+    ) -> list[tuple[TrainedVector, float]]:
+        """Return each vector with its signed strength."""
+        terms: dict[str, tuple[TrainedVector, float]] = {}
+        for sign, given in ((1, toward), (-1, away)):
+            for name, value, weight in parse_terms(given):
+                trained = self.get(f"{name}={value}" if value else name)
+                if trained.name in terms:
+                    raise UsageError(f'"{name}" is named twice. For more of it, write {name}@2.')
+                terms[trained.name] = trained, sign * weight * strength
+        return list(terms.values())
+
+    def _model(self, model: Model) -> LanguageModel:
+        if isinstance(model, LanguageModel):
+            return model
+        if model not in self._loaded:
+            self._loaded = {model: LanguageModel.load(model)}  # one at a time: they are large
+        return self._loaded[model]
+
+    @contextmanager
+    def _saved(self, create: bool = False) -> Iterator[SavedVectors]:
+        try:
+            store = open_store(self._location, create=create, api_key=self._api_key)
+        except NotFoundError:
+            raise NotFoundError(
+                f"there is no store at {self._location}. Make one with steer lm train, or name"
+                " another with --store."
+            ) from None
+        with closing(store):
+            yield SavedVectors(store, self._catalog)
+
+
+def _alphas(terms: list[tuple[TrainedVector, float]], alpha: float | None) -> dict[str, float]:
+    if alpha is not None:
+        return {trained.name: strength * alpha for trained, strength in terms}
+    scale = shared_scale([trained.vector for trained, _ in terms], [s for _, s in terms])
+    return {t.name: scale * abs(s) * (t.toward if s >= 0 else t.away) for t, s in terms}
