@@ -12,6 +12,7 @@ from steerable_search.store.edge import files
 from steerable_search.store.edge.faults import MB, closed, explained, require_space, reraise
 from steerable_search.store.edge.schema import vector_sizes
 from steerable_search.store.rules import missing
+from steerable_search.store.turns import give_way
 
 if TYPE_CHECKING:
     from steerable_search.store.edge.builder import Builder
@@ -22,6 +23,8 @@ T = TypeVar("T")
 BATCH = 32
 # Scanning this many points takes about a millisecond, so no build is worth its cost.
 MAX_UNINDEXED = 10_000
+# A build takes time for all points, so a large shard puts up with more: a share, up to a cap.
+_UNINDEXED_SHARE, _UNINDEXED_CAP = 0.15, 25_000
 # Log files of 32 MB. A flush frees them, and bounds what is replayed after a crash.
 _MAX_LOG_FILES = 4
 _CATCH_UP_ROUNDS = 3
@@ -46,6 +49,7 @@ class Shard:
         self._new_indexes: list[UpdateOperation] = []
 
     def read(self, method: Callable[..., T], *arguments: Any) -> T:
+        give_way.get()()
         while True:
             engine = self._engine or self._load()
             try:
@@ -63,6 +67,7 @@ class Shard:
         """Apply operations, each given with the ids that it changes (none, for an index)."""
         with explained(self.folder):
             for ids, operation in batches:
+                give_way.get()()
                 with self.lock:
                     engine = self._load()
                     require_space(self.folder)  # a system call, which also gives readers a turn
@@ -140,7 +145,9 @@ class Shard:
         path = files.new_shard(self.folder)
         with self.lock:
             old = self._load()
-            if old.info().points_count < MAX_UNINDEXED or self._unindexed(old) < MAX_UNINDEXED:
+            points = old.info().points_count
+            worthwhile = max(MAX_UNINDEXED, min(_UNINDEXED_SHARE * points, _UNINDEXED_CAP))
+            if points < worthwhile or self._unindexed(old) < worthwhile:
                 return
             # The copy, and the segment that is built from it.
             require_space(self.folder, 2 * files.disk_size(self._path) + 64 * MB)
@@ -170,6 +177,7 @@ class Shard:
         for operation in indexes:
             new.update(operation)
         for start in range(0, len(ids), BATCH):
+            give_way.get()()
             require_space(self.folder)
             batch = ids[start : start + BATCH]
             kept = old.retrieve(batch, True, True)
