@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+.PHONY: docs demo test lint bench
 
 demo: .venv/installed
 	$(BIN)/steer demo
@@ -14,6 +14,9 @@ lint: .venv/installed
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/installed
+	$(BIN)/python -m tests.cli.reference
 
 bench: .venv/installed
 	$(BIN)/python -m benchmarks $(ROWS)
