@@ -24,8 +24,10 @@ def joined(taps: Taps, names: Sequence[str]) -> Matrix:
 
 
 def softmax(logits: Matrix) -> Matrix:
-    weights = np.exp(logits - logits.max(axis=-1, keepdims=True))
-    return np.asarray(weights / weights.sum(axis=-1, keepdims=True), np.float32)
+    weights = np.asarray(logits - logits.max(axis=-1, keepdims=True), np.float32)
+    np.exp(weights, out=weights)
+    weights /= weights.sum(axis=-1, keepdims=True)
+    return weights
 
 
 def sigmoid(logits: NDArray[Any]) -> Matrix:

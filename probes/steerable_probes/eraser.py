@@ -1,4 +1,8 @@
-"""Remove an attribute's subspace from vectors, so that no linear probe can read it."""
+"""Remove an attribute's subspace from vectors, by repeated probing and projection.
+
+This is the method of INLP (Ravfogel et al. 2020), with which Franca's RASA removes patch positions
+(Venkataramanan et al. 2025). It kept more of the product than LEACE did: see docs/method.md.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,6 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from steerable_probes.arrays import Matrix
+
+MAX_SHARE = 0.25  # of the dimensions, beyond the first probe's
+READABLE = 0.05  # erasing ends when a probe explains this share of what the first one did
+DAMPING = 0.05  # of the mean variance
 
 
 @dataclass(frozen=True)
@@ -19,14 +27,24 @@ class Eraser:
 
 
 def fit_eraser(vectors: Matrix, concept: Matrix) -> Eraser:
-    """Project out the span of the cross-covariance of the vectors and the concept's columns.
-
-    What remains has no covariance with the concept, which is the condition under which no linear
-    probe beats a constant (LEACE: Belrose et al. 2023).
-    """
-    covariance = (concept - concept.mean(axis=0)).T @ (vectors - vectors.mean(axis=0))
-    _, sizes, basis = np.linalg.svd(covariance, full_matrices=False)
-    return Eraser(basis[sizes > 1e-4 * sizes[0]][: vectors.shape[1] // 2].astype(np.float32))
+    """`concept` has a row for each vector: one-hot values, probabilities or numbers."""
+    centered, size = vectors - vectors.mean(axis=0), vectors.shape[1]
+    covariance = (centered.T @ centered).astype(np.float64)
+    cross = (centered.T @ (concept - concept.mean(axis=0))).astype(np.float64)
+    damping = (DAMPING * np.trace(covariance) / size + 1e-9) * np.eye(size)
+    basis, first = np.zeros((0, size)), 0.0
+    while True:
+        rest = np.eye(size) - basis.T @ basis
+        weights = np.linalg.solve(rest @ covariance @ rest + damping, rest @ cross)
+        explained = float((weights * cross).sum())
+        first = first or explained
+        _, sizes, axes = np.linalg.svd(weights.T, full_matrices=False)
+        axes = axes[sizes > 1e-3 * sizes[0]][: size // 2]
+        if explained <= READABLE * first or (
+            len(basis) and len(basis) + len(axes) > MAX_SHARE * size
+        ):
+            return Eraser(basis.astype(np.float32))
+        basis = np.vstack([basis, axes])
 
 
 def combined(erasers: Sequence[Eraser]) -> Eraser:

@@ -8,11 +8,13 @@ from steerable_probes.arrays import RAW, Matrix, Taps, Vector, joined, normalize
 
 
 @dataclass(frozen=True)
-class Whitening:
-    """How an identity space is made from a catalog. See `fit.identity`."""
+class SpaceSettings:
+    """How an identity space is made from a catalog. See `fit.spaces`."""
 
     within: float  # the weight of the covariance among one product's variants
     total: float  # the weight of the covariance among all photos
+    size: int = 192
+    steps: int = 0  # of contrastive training
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ class IdentitySpace:
     taps: tuple[str, ...] = (RAW,)
     matrix: Matrix | None = None
     offset: Vector | None = None
-    whitening: Whitening | None = None
+    settings: SpaceSettings | None = None
     hub: Hub = Hub()
     match: Match | None = None
 

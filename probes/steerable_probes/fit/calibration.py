@@ -16,7 +16,7 @@ MAX_QUERIES = 800  # of each trial
 MIN_VARIANT_QUERIES = 40
 SHORTLIST = 300
 # Finding the variant comes first, but a page of hits that ignore the term looks broken.
-WORTH_OF_PAGE = 0.15
+WORTH_OF_PAGE = 0.1
 OPEN_CAP = 0.7
 OPEN_SHARE = 0.95
 

@@ -1,0 +1,94 @@
+"""Make candidate identity spaces.
+
+The taps are centered and scaled alike, whitened by
+
+    I + within · (covariance among a product's variants) + total · (covariance among all photos)
+
+with each covariance at a mean eigenvalue of 1, and cut to their top principal directions. A few
+contrastive steps may then pull variants together.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.linalg import eigh
+
+from steerable_probes.arrays import Indices, Matrix, Taps, normalize, softmax
+from steerable_probes.fit.features import principal_axes, standardized
+from steerable_probes.fit.groups import has_variants, variant_pairs
+from steerable_probes.fit.threads import one_thread
+from steerable_probes.identity import IdentitySpace, SpaceSettings
+
+WORKING_SIZE = 768
+STEP_QUERIES = 600
+STEP_SIZE = 0.3
+TEMPERATURE = 0.05
+
+
+class Spaces:
+    """The spaces of one catalog, which share most of their work."""
+
+    def __init__(self, taps: Taps, names: Sequence[str], groups: Indices) -> None:
+        blocks, means, scales = zip(*(standardized(taps[name]) for name in names), strict=True)
+        values = np.hstack(blocks)
+        del blocks
+        axes = principal_axes(values, WORKING_SIZE)
+        self._names, self._groups, self._mean = tuple(names), groups, np.concatenate(means)
+        self._values = values @ axes
+        scale = np.repeat(np.array(scales, np.float32), [len(mean) for mean in means])
+        self._to_values = axes * scale[:, None]
+        self._total = _unit_covariance(self._values)
+
+    def vectors(self, settings: SpaceSettings, without: Indices) -> Matrix:
+        """Return every photo in a space that has not learned from the groups of some rows."""
+        return normalize(self._values @ self._map(settings, without))
+
+    def space(self, settings: SpaceSettings) -> IdentitySpace:
+        matrix = self._to_values @ self._map(settings, without=np.arange(0))
+        return IdentitySpace(self._names, matrix, self._mean @ matrix, settings)
+
+    def _map(self, settings: SpaceSettings, without: Indices) -> Matrix:
+        rows = has_variants(self._groups)
+        rows = rows[~np.isin(self._groups[rows], self._groups[without])]
+        noise = np.eye(len(self._total), dtype=np.float32) + settings.total * self._total
+        if settings.within:
+            noise += settings.within * _within_covariance(self._values[rows], self._groups[rows])
+        with one_thread():
+            axes: Matrix = eigh(self._total, noise, check_finite=False)[1][:, ::-1]
+        axes = np.ascontiguousarray(axes[:, : settings.size])
+        if settings.steps:
+            axes = axes @ _contrastive_map(self._values @ axes, self._groups, rows, settings.steps)
+        return axes
+
+
+def _unit_covariance(centered: Matrix) -> Matrix:
+    scatter = centered.T @ centered
+    return scatter * (len(scatter) / max(1e-12, float(np.trace(scatter))))
+
+
+def _within_covariance(values: Matrix, groups: Indices) -> Matrix:
+    _, group, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    centers = np.zeros((len(sizes), values.shape[1]), np.float32)
+    np.add.at(centers, group, values)
+    centers /= sizes[:, None]
+    return _unit_covariance(values - centers[group])
+
+
+def _contrastive_map(values: Matrix, groups: Indices, rows: Indices, steps: int) -> Matrix:
+    """Descend on the cross-entropy of finding each row's variants among all photos."""
+    matrix, chance = np.eye(values.shape[1], dtype=np.float32), np.random.default_rng(0)
+    for _ in range(steps):
+        queries = chance.permutation(rows)[:STEP_QUERIES]
+        mapped = values @ matrix
+        lengths = np.linalg.norm(mapped, axis=1, keepdims=True) + 1e-9
+        units = mapped / lengths
+        logits = units[queries] / TEMPERATURE @ units.T
+        logits[np.arange(len(queries)), queries] = -np.inf
+        excess, pairs = softmax(logits), variant_pairs(groups, queries)
+        excess[pairs] -= 1 / np.bincount(pairs[0])[pairs[0]]
+        by_unit = excess.T @ units[queries]
+        by_unit[queries] += excess @ units
+        by_mapped = (by_unit - units * (by_unit * units).sum(axis=1, keepdims=True)) / lengths
+        gradient = values.T @ by_mapped
+        matrix -= STEP_SIZE * gradient / (np.linalg.norm(gradient) + 1e-12)
+    return matrix

@@ -1,0 +1,108 @@
+import numpy as np
+import pytest
+from qdrant_client import QdrantClient, models
+
+from steerable_probes.arrays import normalize
+from steerable_search import Catalog, TrainingError
+from steerable_search.evaluation import baselines
+from steerable_search.evaluation.results import CASES, PRODUCT
+from tests.catalogs import garments
+
+
+def noisy(products=120):
+    """Hard enough that no method finds every variant."""
+    chance, rows = np.random.default_rng(1), garments(products, sizes=["M"])
+    lighting = np.linalg.qr(chance.normal(size=(48, 4)))[0].T
+    for row in rows:
+        row["vector"] = (
+            row["vector"] + chance.normal(size=48) / 7 + chance.normal(size=4) @ lighting / 2
+        )
+    return rows
+
+
+@pytest.fixture(scope="module")
+def catalog(tmp_path_factory):
+    with Catalog.open(tmp_path_factory.mktemp("store")) as catalog:
+        catalog.ingest(noisy())
+        yield catalog
+
+
+@pytest.fixture(scope="module")
+def evaluation(catalog):
+    return catalog.evaluate("color", splits=2)
+
+
+def test_it_beats_every_baseline_and_changes_nothing(catalog, evaluation):
+    ours, *others = evaluation.rows
+    assert (ours.method, len(others)) == (PRODUCT, 6)
+    for case in CASES:
+        assert (
+            max(row.cases[case].hit_at_1.value for row in others)
+            < ours.cases[case].hit_at_1.value
+            < 1
+        )
+        assert 0 < ours.cases[case].hit_at_1.margin < 0.15
+    assert ours.cases["stated toward"].wanted.value == 1
+    assert (catalog.info().version, list(catalog.probes)) == (0, [])
+
+
+def test_hidden_labels_are_hidden_from_a_filter(evaluation):
+    cases = next(row for row in evaluation.rows if row.method == baselines.STATED_FILTER).cases
+    assert cases["hidden toward"].hit_at_1.value < cases["stated toward"].hit_at_1.value - 0.1
+
+
+def test_more_strength_brings_more_of_the_wanted_value(evaluation):
+    shares = [point.wanted for point in evaluation.curve if point.method == PRODUCT]
+    assert shares == sorted(shares)
+    assert shares[-1] > shares[0] + 0.3
+    assert all(example.hits[0] in example.right for example in evaluation.best)
+    assert all(example.hits[0] not in example.right for example in evaluation.worst)
+
+
+def test_the_formula_in_memory_is_what_a_search_returns(catalog):
+    in_memory, searched = (catalog.evaluate("color", through_store=way) for way in (False, True))
+    for case in CASES:
+        ours, theirs = in_memory.rows[0].cases[case], searched.rows[0].cases[case]
+        assert theirs.hit_at_1.value == pytest.approx(ours.hit_at_1.value, abs=0.011)
+        assert theirs.wanted.value == pytest.approx(ours.wanted.value, abs=0.011)
+
+
+@pytest.mark.parametrize("attribute", ["material", "sleeves", "heel_height"])
+def test_without_variants_it_reports_the_shares_and_says_why(catalog, attribute):
+    evaluation = catalog.evaluate(attribute)
+    ours, nearest = (row.cases["hidden away"] for row in evaluation.rows[:2])
+    assert ours.hit_at_1 is None
+    assert ours.wanted.value > nearest.wanted.value + 0.2
+    assert ours.kept.value > 0.4
+    assert "no hit@k" in evaluation.notes[0]
+
+
+def test_it_needs_labels(catalog):
+    with pytest.raises(TrainingError, match="stated labels"):
+        catalog.evaluate("size")
+
+
+def test_recommend_and_discover_rank_as_qdrant_does():
+    vectors = normalize(np.random.default_rng(0).normal(size=(200, 8)))
+    query, good, bad, gallery = vectors[0], vectors[1:4], vectors[4:7], vectors[7:]
+    client = QdrantClient(":memory:")
+    client.create_collection("c", models.VectorParams(size=8, distance="Dot"))
+    client.upload_collection("c", gallery, ids=range(len(gallery)))
+
+    def same(request, scores):
+        found = client.query_points("c", request, limit=150).points
+        return [point.id for point in found] == np.argsort(-scores)[:150].tolist()
+
+    def recommend(positive, strategy):
+        given = {"positive": positive.tolist(), "negative": bad.tolist(), "strategy": strategy}
+        return models.RecommendQuery(recommend=models.RecommendInput(**given))
+
+    to_query, to_good, to_bad = gallery @ query, good @ gallery.T, bad @ gallery.T
+    averaged = baselines.average_vector(to_query, 0.5, to_good.mean(0), to_bad.mean(0))
+    assert same(recommend(np.vstack([query, query, query, good]), "average_vector"), averaged)
+    assert same(recommend(query[None], "best_score"), baselines.best_score(to_query, to_bad.max(0)))
+    pairs = [
+        {"positive": p.tolist(), "negative": n.tolist()} for p, n in zip(good, bad, strict=True)
+    ]
+    request = models.DiscoverQuery(discover={"target": query.tolist(), "context": pairs})
+    assert same(request, baselines.discover(to_query, baselines.ranks(to_good, to_bad)))
