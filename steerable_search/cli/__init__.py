@@ -15,6 +15,7 @@ from steerable_search.errors import did_you_mean
 
 # Each command's module, in which it goes by its own name. Help lists them in this order.
 COMMANDS = {
+    "demo": "demo",
     "ingest": "ingest",
     "probe": "probe",
     "search": "search",
