@@ -15,6 +15,14 @@ class UsageError(SteerError):
     """The request makes no sense as written, or is past a stated limit."""
 
 
+class MissingIndexError(UsageError):
+    """A server in strict mode refuses to filter on this payload key."""
+
+    def __init__(self, message: str, key: str = "") -> None:
+        super().__init__(message)
+        self.key = key
+
+
 class NotFoundError(SteerError, KeyError):
     """No store, catalog, item, probe, value or field has that name."""
 

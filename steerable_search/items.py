@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from steerable_ingest.item import Item
 from steerable_search.finder import Found, find_items
-from steerable_search.query.origin import unknown_item
+from steerable_search.query.suggestions import unknown_item
 from steerable_search.records.records import Records
 
 

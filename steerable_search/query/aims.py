@@ -4,6 +4,9 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
+from typing import NamedTuple, TypeVar
+
+import numpy as np
 
 from steerable_probes.arrays import Vector, normalize
 from steerable_probes.eraser import combined
@@ -20,7 +23,15 @@ MAX_AIMS = 16
 # CLIP compares text and images at a temperature of 1/100, and evidence is in about 1/20 nats.
 TEXT_SCALE = 5.0
 
-Choice = tuple[Goal, str, float]  # a goal, one of its values, and that value's strength
+T = TypeVar("T")
+
+
+class Way(NamedTuple):
+    """One way to meet a goal: along an evidence axis, or by passing a filter."""
+
+    means: int | Json
+    strength: float
+    handicap: float = 0.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +39,7 @@ class Aim:
     using: str
     vector: Vector
     shift: float = 0.0  # added to Qdrant's score, which is off by the centering of the axes
-    conditions: Sequence[Json] = ()  # for rare values, which have no axis to steer by
+    conditions: Sequence[Json] = ()
 
 
 def steered_aims(
@@ -41,17 +52,17 @@ def steered_aims(
     if request.text is not None:
         using, hub, identity = TEXT, 0.0, TEXT_SCALE * identity
     aims = []
-    for choices in _combinations(goals):
+    for ways in _combinations([_ways(version, goal) for goal in goals]):
         strengths: dict[int, float] = {}
-        conditions = []
-        for goal, value, strength in choices:
-            if (axis := goal.axis(version, value)) is not None:
-                strengths[axis] = strengths.get(axis, 0) + strength
+        conditions, shift = [], 0.0
+        for means, strength, handicap in ways:
+            shift += handicap
+            if isinstance(means, int):
+                strengths[means] = strengths.get(means, 0) + strength
             else:
-                has = any_of(value_key(goal.probe.name), [value])
-                conditions.append(has if goal.toward else {"must_not": [has]})
+                conditions.append(means)
         vector = fold.query(identity, strengths, hub)
-        aims.append(Aim(using, vector, fold.shift(vector), conditions))
+        aims.append(Aim(using, vector, shift + fold.shift(vector), conditions))
     return aims
 
 
@@ -60,7 +71,8 @@ def formula_aims(
 ) -> list[Aim]:
     """The plain formula, normalize(z ± α·u), on the raw embedding."""
     aims = []
-    for choices in _combinations(goals):
+    each = [[(goal, *pair) for pair in goal.strengths.items()] for goal in goals]
+    for choices in _combinations(each):
         vector = origin.vector
         for goal, value, strength in choices:
             direction = goal.probe.direction(value if goal.number is None else "")
@@ -72,10 +84,29 @@ def formula_aims(
     return aims
 
 
-def _combinations(goals: Sequence[Goal]) -> Iterator[tuple[Choice, ...]]:
-    if math.prod(len(goal.strengths) for goal in goals) > MAX_AIMS:
+def _ways(version: Version, goal: Goal) -> list[Way]:
+    ways, strongest = [], max(goal.strengths.values())
+    for value, strength in goal.strengths.items():
+        means: int | Json | None = goal.axis(version, value)
+        if means is None:  # a rare value is only ever stated
+            has = any_of(value_key(goal.probe.name), [value])
+            means = has if goal.toward else {"must_not": [has]}
+        handicap = 0.0
+        if strength < strongest:
+            # Evidence is a penalty, so the weakest of "either" would otherwise decide. With this,
+            # an item that has none of the values pays the same on every way.
+            worst = goal.probe.calibration.toward.evidence(np.zeros(1, np.float32))
+            handicap = (strongest - strength) * float(worst[0])
+        ways.append(Way(means, strength, handicap))
+    if goal.number is not None:  # the axis knows only bins, and so fails all of the query's own
+        ways.append(Way(goal.met_filter(), strongest))
+    return ways
+
+
+def _combinations(choices: Sequence[Sequence[T]]) -> Iterator[tuple[T, ...]]:
+    if math.prod(map(len, choices)) > MAX_AIMS:
         raise UsageError(f"the terms allow over {MAX_AIMS} combinations of values. Name fewer.")
-    return product(*([(goal, *pair) for pair in goal.strengths.items()] for goal in goals))
+    return product(*choices)
 
 
 def _without(version: Version, names: Sequence[str], identity: Vector) -> Vector:

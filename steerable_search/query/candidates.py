@@ -1,26 +1,25 @@
 """Fetch listings from Qdrant, best first, only as far as they are needed.
 
-The ranking is a chain of rounds whose sizes never depend on the page that is asked for. So pages
-are cut from one ranking, although HNSW finds other points when it is asked for more.
+The ranking is a chain of rounds that never depend on the page that is asked for. So pages are cut
+from one ranking, although HNSW finds other points when it is asked for more.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from steerable_search.query.aims import Aim
 from steerable_search.query.request import MAX_DEPTH
 from steerable_search.query.rules import Rules
-from steerable_search.records.fields import ITEMS
-from steerable_search.records.items import any_of
 from steerable_search.records.listings import SHOWN
 from steerable_search.store.interface import Collection, Json, Point, Query
 
-# The first rounds leave most rules out of the filter, since HNSW is fastest and finds most
-# without one. The deep rounds have them all, and so run dry only when the catalog does.
-SHALLOW = (24, 160)
 DEEP = MAX_DEPTH + 200
-DEEP_ROUNDS = 3
+# The opening rounds each start from the top, and so can share a request.
+OPENING = (24, 160, DEEP)
+OPENING_FOR_ONE_PER = (160,)
+# Each later round leaves out what is settled, and so gets past a photo that thousands share.
+LATER_ROUNDS = 5
 MAX_VARIANTS = 200
 
 
@@ -32,25 +31,27 @@ class Candidate(NamedTuple):
 
 class Candidates:
     def __init__(
-        self, search: Collection, aims: Sequence[Aim], rules: Rules, ef: int, seen: set[str]
+        self, search: Collection, aims: Sequence[Aim], rules: Rules, ef: int, remote: bool
     ) -> None:
-        """`seen` holds the photos that are settled. The caller adds to it between rounds."""
-        self._search, self._aims, self._rules, self._ef, self._seen = search, aims, rules, ef, seen
+        self._search, self._aims, self._rules = search, aims, rules
+        self._ef, self._remote = ef, remote
+        self.cut_short = False  # whether the rounds ended before the catalog did
 
-    def fetch(self, needed: int, group: str) -> tuple[list[Candidate], Iterator[list[Candidate]]]:
-        """Return the listings of a group, and the rounds. One request brings all that is sure to
-        be needed."""
-        sizes = [*SHALLOW, *[DEEP] * DEEP_ROUNDS]
-        sure = 1 + sum(size < 1.5 * needed for size in SHALLOW)
-        batches = [self._round(size) for size in sizes[:sure]]
-        if group:
-            own = [any_of(f"{ITEMS}[].group", [group]), *self._rules.narrow_filter()]
-            batches.append(self.queries(MAX_VARIANTS, own, exact=True))
-        found = self._search.query([query for batch in batches for query in batch])
-        width = len(self._aims)
+    def fetch(
+        self, opening: Sequence[int], needed: int, settled: Callable[[], list[Json]]
+    ) -> tuple[list[Candidate], Iterator[list[Candidate]]]:
+        """Return the query's variants, and the rounds. One request brings what is sure to be used.
+
+        `settled` gives conditions that leave out what the rounds so far have decided.
+        """
+        sure = opening[: 1 + sum(size < 1.5 * needed for size in opening)]
+        queries = [query for size in sure for query in self._opening(size)]
+        if own := self._rules.group_filter():
+            queries += self.queries(MAX_VARIANTS, own, exact=True)
+        found, width = self._search.query(queries), len(self._aims)
         answers = [found[start : start + width] for start in range(0, len(found), width)]
-        variants = self._merged(answers.pop(), math.inf)[0] if group else []
-        return variants, self._rounds(sizes, answers)
+        variants = self._merged(answers.pop(), math.inf)[0] if own else []
+        return variants, self._rounds(opening, answers, settled)
 
     def queries(self, limit: int, conditions: Sequence[Json], exact: bool = False) -> list[Query]:
         queries = []
@@ -61,23 +62,33 @@ class Candidates:
             queries.append(Query(aim.vector, aim.using, limit, filter, (SHOWN,), ef, exact))
         return queries
 
-    def _round(self, size: int) -> list[Query]:
-        if size != DEEP:
-            return self.queries(size, self._rules.narrow_filter())
-        unseen = [{"must_not": [any_of("photo", sorted(self._seen))]}] if self._seen else []
-        return self.queries(size, [*self._rules.whole_filter(), *unseen])
+    def _opening(self, size: int) -> list[Query]:
+        # In process, HNSW is fastest with no filter, and one more round is cheap. On a server,
+        # one more round is a round trip.
+        whole = self._remote or size == DEEP
+        return self.queries(size, self._rules.whole_filter() if whole else self._rules.where())
 
     def _rounds(
-        self, sizes: Sequence[int], answers: list[list[list[Point]]]
+        self,
+        opening: Sequence[int],
+        answers: list[list[list[Point]]],
+        settled: Callable[[], list[Json]],
     ) -> Iterator[list[Candidate]]:
-        for size in sizes:
-            found = answers.pop(0) if answers else self._search.query(self._round(size))
+        for number, size in enumerate([*opening, *[DEEP] * LATER_ROUNDS]):
+            if number < len(answers):
+                found = answers[number]
+            elif number < len(opening):
+                found = self._search.query(self._opening(size))
+            else:
+                rest = [*self._rules.whole_filter(), *settled()]
+                found = self._search.query(self.queries(size, rest))
             candidates, floor = self._merged(found, size)
-            # Points that were cut off may tie with the last one, so ties wait for a later round.
-            above = [candidate for candidate in candidates if candidate.score > floor]
-            yield above or (candidates[:size] if size == DEEP else [])
-            if floor == -math.inf:
+            # Points that were cut off may tie with the last one, so ties wait for a deeper round.
+            floor = floor if size == DEEP else math.nextafter(floor, math.inf)
+            yield [candidate for candidate in candidates if candidate.score >= floor]
+            if all(len(points) < size for points in found):
                 return
+        self.cut_short = True
 
     def _merged(self, found: list[list[Point]], size: float) -> tuple[list[Candidate], float]:
         """Merge the aims' answers. Also return the score below which some may be missing."""

@@ -1,21 +1,22 @@
 """Terms, resolved against a version's probes and the query's own values."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
+from steerable_ingest.values import field_name
 from steerable_probes.attribute import YES
 from steerable_probes.score import axis_of
 from steerable_search.errors import NotFoundError, UsageError, did_you_mean
 from steerable_search.query.origin import Origin
-from steerable_search.query.request import SearchRequest, listed
+from steerable_search.query.request import SearchRequest, check_strength, listed
 from steerable_search.query.terms import Term, parse_terms
 from steerable_search.records.items import any_of
-from steerable_search.records.listings import STATED, Listing, value_key
+from steerable_search.records.listings import STATED, value_key
 from steerable_search.store.interface import Json
-from steerable_search.version import TrainedProbe, Version
+from steerable_search.version import Reading, TrainedProbe, Version
 
-# Whether any listing passes a filter.
-Exists = Callable[[Json], bool]
+# Whether any listing meets all of some conditions.
+Exists = Callable[[list[Json]], bool]
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,15 +33,15 @@ class Goal:
         """Whether no hit may be stated to miss it."""
         return max(self.strengths.values()) >= 1
 
-    def is_met(self, listing: Listing) -> bool:
-        value = listing.attributes[self.probe.name].value
+    def is_met(self, readings: Mapping[str, Reading]) -> bool:
+        value = readings[self.probe.name].value
         if isinstance(value, tuple):
             return self.strengths.keys().isdisjoint(value) != self.toward
         assert self.number is not None
         return value > self.number if self.toward else value < self.number
 
-    def is_broken(self, listing: Listing) -> bool:
-        return listing.attributes[self.probe.name].stated and not self.is_met(listing)
+    def is_broken(self, readings: Mapping[str, Reading]) -> bool:
+        return readings[self.probe.name].stated and not self.is_met(readings)
 
     def met_filter(self) -> Json:
         key = value_key(self.probe.name)
@@ -73,7 +74,10 @@ def resolve_goals(
     goals: dict[tuple[str, str], Goal] = {}
 
     def add(key: str, goal: Goal) -> None:
-        scaled = {value: request.strength * each for value, each in goal.strengths.items()}
+        scaled = {
+            value: check_strength("a term's strength times strength", request.strength * each)
+            for value, each in goal.strengths.items()
+        }
         earlier = goals.get((goal.probe.name, key))
         strengths = (earlier.strengths if earlier else {}) | {v: s for v, s in scaled.items() if s}
         if strengths:
@@ -84,7 +88,7 @@ def resolve_goals(
             for goal in _goals(version.probe(term.attribute), term, toward, origin, exists):
                 add("toward" if toward else f"away {min(goal.strengths)}", goal)
     for name in listed(request.keep):
-        if probe := kept_probe(version, name):
+        if probe := probe_named(version, name):
             own = _own_value(probe, origin)
             if not isinstance(own, tuple):
                 raise UsageError(f'cannot keep the number "{name}". Give its range with where.')
@@ -92,12 +96,9 @@ def resolve_goals(
     return list(goals.values())
 
 
-def kept_probe(version: Version, name: str) -> TrainedProbe | None:
-    """A field without a probe is kept by a filter."""
-    try:
-        return version.probe(name)
-    except NotFoundError:
-        return None
+def probe_named(version: Version, name: str) -> TrainedProbe | None:
+    """For options that take an attribute, or else a field."""
+    return version.probes.get(field_name(name))
 
 
 def _goals(
@@ -140,7 +141,7 @@ def _known_value(probe: TrainedProbe, text: str, exists: Exists) -> str:
         value = read[0]
         if value in probe.columns or value in probe.report.rare:
             return value
-        if exists(any_of(value_key(probe.name), [value])):  # it came after the training
+        if exists([any_of(value_key(probe.name), [value])]):  # it came after the training
             return value
     raise NotFoundError(
         f'probe "{probe.name}" has no value "{text}".'

@@ -8,9 +8,10 @@ import numpy as np
 
 from steerable_ingest.item import Fields, Taps
 from steerable_probes.arrays import RAW, Vector, normalize
-from steerable_search.errors import NotFoundError, UsageError, did_you_mean
+from steerable_search.errors import UsageError
 from steerable_search.query.request import SearchRequest
-from steerable_search.records.fields import ITEMS
+from steerable_search.query.suggestions import unknown_item
+from steerable_search.records.fields import GROUPS, IDS
 from steerable_search.records.items import any_of
 from steerable_search.records.listings import RETIRED, SHOWN, read_listing
 from steerable_search.records.manifest import Slot
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
     from steerable_ingest.encoders.encoder import ImageEncoder
 
 MAX_GROUP_LISTINGS = 200
-SUGGESTED_FROM = 20_000  # ids looked through for the nearest to an unknown one
 
 
 class Retired(Exception):
@@ -47,7 +47,7 @@ def stored_origin(records: Records, slot: Slot, name: str, raw: bool, live: bool
     """Look up an item, or else a group. With `live`, raise Retired if the slot no longer is."""
     version, search = records.version(slot), records.search(slot)
     using = version.raw_vector if raw else STEER
-    wanted = any_of(f"{ITEMS}[].id", [name])
+    wanted = any_of(IDS, [name])
     if live and records.store.shared:
         wanted = {"should": [wanted, {"has_id": [RETIRED]}]}
     points = list(search.scroll({"must": [wanted]}, [SHOWN], [using], limit=2))
@@ -65,7 +65,7 @@ def stored_origin(records: Records, slot: Slot, name: str, raw: bool, live: bool
             return Origin(
                 vector(point), listing.attributes, listing.fields(name), name, listing.photo, hub
             )
-    of_group = {"must": [any_of(f"{ITEMS}[].group", [name])]}
+    of_group = {"must": [any_of(GROUPS, [name])]}
     if not (points := list(search.scroll(of_group, [SHOWN], [using], MAX_GROUP_LISTINGS))):
         raise unknown_item(records, name)
     listings = [read_listing(point.payload[SHOWN]) for point in points]
@@ -109,14 +109,11 @@ def given_taps(
         raise UsageError("this catalog embeds its own photos. Search by an image, not by a vector.")
     from steerable_ingest.vectors import photo_of_vector
 
-    vector = np.asarray(request.vector, np.float32)
+    try:
+        vector = np.asarray(request.vector, np.float32)
+    except (TypeError, ValueError) as error:
+        raise UsageError("the vector is not a flat list of numbers.") from error
     return photo_of_vector(vector, records.manifest.taps[RAW]).taps
-
-
-def unknown_item(records: Records, name: str) -> NotFoundError:
-    points = records.items.collection.scroll(payload=["id"], limit=SUGGESTED_FROM)
-    ids = [point.payload["id"] for point in points]
-    return NotFoundError(f'there is no item "{name}".{did_you_mean(name[:200], ids)}')
 
 
 def _together(readings: list[Reading]) -> Reading:

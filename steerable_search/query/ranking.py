@@ -1,16 +1,18 @@
 """From candidates to hits: one item for each photo, known variants first, ties by id."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import math
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import groupby
-from operator import itemgetter
+from itertools import groupby, islice
+from operator import attrgetter, itemgetter
 
 from steerable_ingest.item import Fields
 from steerable_search.query.candidates import Candidate
-from steerable_search.query.goals import Goal
-from steerable_search.query.origin import Origin
+from steerable_search.query.one_per import OnePer
 from steerable_search.query.rules import Rules
+from steerable_search.records.items import any_of
 from steerable_search.records.listings import Listing, read_listing
+from steerable_search.store.interface import Json
 
 LEAD = 0.001  # of the last known variant over the best other hit
 
@@ -25,76 +27,65 @@ class Ranked:
     match: float | None = None
 
 
-# Takes one round's hits, and returns those to keep, or None to end the ranking.
-Screen = Callable[[list[Ranked]], list[Ranked] | None]
+# Takes one round's hits, and returns those to keep. Keeping none ends the ranking.
+Screen = Callable[[list[Ranked]], list[Ranked]]
 
 
 class Ranking:
-    def __init__(self, origin: Origin, goals: Sequence[Goal], rules: Rules) -> None:
-        self._origin, self._goals, self._rules = origin, goals, rules
-        self.seen: set[str] = set()  # photos that are ranked, or never can be
+    def __init__(self, rules: Rules, one_per: OnePer | None, screen: Screen | None) -> None:
+        self._rules, self._one_per, self._screen = rules, one_per, screen
+        self._shown: set[str] = set()  # photos
+        self._considered: set[str] = set()
 
     def hits(
-        self,
-        variants: Iterable[Candidate],
-        rounds: Iterable[list[Candidate]],
-        screen: Screen | None = None,
+        self, variants: Iterable[Candidate], rounds: Iterable[list[Candidate]]
     ) -> Iterator[Ranked]:
-        known = list(self._picked(variants, self._is_known_variant))
-        self.seen.update(filter(None, [self._origin.photo]))
-        others = self._others(rounds, screen)
+        known = list(self._distinct(self._eligible(variants, self._rules.allows_variant)))
+        others = self._others(rounds)
         best = next(others, None)
         # A known fact beats a guess. The lift only keeps the scores in the order of the hits.
         lift = max(0, best.score + LEAD - known[-1].score) if best and known else 0
         for hit in known:
-            hit.score, hit.match = hit.score + lift, 1.0 if screen else None
+            hit.score, hit.match = hit.score + lift, 1.0 if self._screen else None
             yield hit
         if best:
             yield best
             yield from others
 
-    def _others(self, rounds: Iterable[list[Candidate]], screen: Screen | None) -> Iterator[Ranked]:
-        for candidates in rounds:
-            hits: Iterable[Ranked] | None = self._picked(candidates)
-            if screen and (hits := screen(list(hits or ()))) is None:
-                return
-            yield from hits or ()
+    def settled(self) -> list[Json]:
+        """Return conditions that leave out what can no longer be a hit."""
+        done = [any_of("photo", sorted(self._considered))] if self._considered else []
+        done += self._one_per.taken_filter() if self._one_per else []
+        return [{"must_not": done}] if done else []
 
-    def _picked(
-        self, candidates: Iterable[Candidate], wanted: Callable[[Listing], bool] | None = None
+    def _others(self, rounds: Iterable[list[Candidate]]) -> Iterator[Ranked]:
+        ceiling = math.inf  # a wider round of HNSW may find what an earlier one missed
+        for candidates in rounds:
+            hits: Iterable[Ranked] = self._eligible(candidates, self._rules.allows)
+            if self._screen and (hits := list(hits)) and not (hits := self._screen(hits)):
+                return
+            for hit in self._distinct(hits):
+                hit.score = ceiling = min(hit.score, ceiling)
+                yield hit
+
+    def _eligible(
+        self, candidates: Iterable[Candidate], allows: Callable[[Listing], bool]
     ) -> Iterator[Ranked]:
-        seen, pick = self.seen, self._rules.pick
+        each = None if self._one_per else 1  # one size may have a value that another has used up
         for score, tied in groupby(candidates, itemgetter(0)):
             hits = []
             for _, point, shown in tied:
                 listing = read_listing(shown)
-                if listing.photo in seen or (wanted and not wanted(listing)):
-                    continue
-                if item := pick(listing):
-                    hits.append(Ranked(item[0], score, item[1], listing, point))
-            for hit in sorted(hits, key=lambda hit: hit.id) if len(hits) > 1 else hits:
-                if hit.listing.photo not in seen:
-                    seen.add(hit.listing.photo)
-                    yield hit
+                if listing.photo not in self._shown and allows(listing):
+                    for id, fields in islice(self._rules.items(listing), each):
+                        self._considered.add(listing.photo)
+                        hits.append(Ranked(id, score, fields, listing, point))
+            yield from sorted(hits, key=attrgetter("id")) if len(hits) > 1 else hits
 
-    def _is_known_variant(self, listing: Listing) -> bool:
-        origin = self._origin
-        if not all(goal.is_met(listing) for goal in self._goals):
-            return False
-        # Colors may share the query's photo. Unless stated to differ, such an item is a size.
-        return listing.photo != origin.photo or any(
-            (reading := listing.attributes[goal.probe.name]).stated
-            and origin.attributes[goal.probe.name].stated
-            and reading != origin.attributes[goal.probe.name]
-            for goal in self._goals
-        )
-
-
-def one_for_each(hits: Iterable[Ranked], key: Callable[[Ranked], object]) -> Iterator[Ranked]:
-    """Keep the first hit of each key. Hits without one are all kept."""
-    taken = set()
-    for hit in hits:
-        value = key(hit)
-        if value is None or value not in taken:
-            taken.add(value)
-            yield hit
+    def _distinct(self, hits: Iterable[Ranked]) -> Iterator[Ranked]:
+        shown, one_per = self._shown, self._one_per
+        for hit in hits:
+            photo = hit.listing.photo
+            if photo not in shown and (not one_per or one_per.takes(hit.listing, hit.fields)):
+                shown.add(photo)
+                yield hit

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Real
+from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, Literal
 
 from steerable_search.errors import UsageError
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 MAX_DEPTH = 1000  # of offset plus limit
 MAX_STRENGTH = 100
+MAX_TERMS = 32  # in each of toward, away, keep, ignore and describe
 MAX_EXCLUDED = 1000
 MAX_TEXT = 1000
 
@@ -59,17 +60,25 @@ class SearchRequest:
             raise UsageError(f'ids are text: pass "{self.item}", in quotes.')
         if self.text is not None and not 0 < len(self.text.strip()) <= MAX_TEXT:
             raise UsageError(f"the text must have 1 to {MAX_TEXT:,} characters.")
-        if self.limit < 1 or self.offset < 0 or self.offset + self.limit > MAX_DEPTH:
+        if not (
+            isinstance(self.limit, int | Integral)
+            and isinstance(self.offset, int | Integral)
+            and 0 <= self.offset < self.offset + self.limit <= MAX_DEPTH
+        ):
             raise UsageError(
-                f"limit must be at least 1, offset at least 0, and their sum at most {MAX_DEPTH:,}."
+                "limit must be a whole number of at least 1, offset one of at least 0, and their"
+                f" sum at most {MAX_DEPTH:,}."
             )
+        for option in ("toward", "away", "keep", "ignore", "describe", "exclude"):
+            if (names := getattr(self, option)) is not None and not isinstance(names, str):
+                _check_names(option, names, MAX_EXCLUDED if option == "exclude" else MAX_TERMS)
+        if self.one_per is not None and not isinstance(self.one_per, str):
+            raise UsageError("one-per takes the name of one attribute or field.")
         check_strength("strength", self.strength)
         if self.alpha is not None:
             check_strength("alpha", self.alpha)
         if self.min_match is not None and not 0 <= self.min_match <= 1:
             raise UsageError("min-match is a likelihood: give a number from 0 to 1.")
-        if len(listed(self.exclude)) > MAX_EXCLUDED:
-            raise UsageError(f"exclude takes at most {MAX_EXCLUDED:,} ids. Use a filter.")
         if self.version not in ("live", "previous", "plain"):
             raise UsageError("version must be live, previous or plain.")
         raw = self.alpha is not None or self.version == "plain"
@@ -85,8 +94,15 @@ def listed(names: Names | None) -> Sequence[str]:
     return () if names is None else (names,) if isinstance(names, str) else names
 
 
+def _check_names(option: str, names: object, most: int) -> None:
+    if not isinstance(names, Collection) or not all(isinstance(name, str) for name in names):
+        raise UsageError(f"{option} takes a text, or a list of texts.")
+    if len(names) > most:
+        raise UsageError(f"{option} takes at most {most:,}. For more, use where.")
+
+
 def check_strength(name: str, value: float) -> float:
-    if not (isinstance(value, Real) and 0 <= float(value) <= MAX_STRENGTH):
+    if not (isinstance(value, float | int | Real) and 0 <= float(value) <= MAX_STRENGTH):
         raise UsageError(
             f"{name} must be a number from 0 to {MAX_STRENGTH}, not {value!r}."
             " To go the other way, swap toward and away."

@@ -1,65 +1,79 @@
 """One search, from its request to its results."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import TYPE_CHECKING, TypeVar
 
-from steerable_search.errors import MissingCollectionError, NotFoundError, UsageError
+from steerable_search.errors import (
+    MissingCollectionError,
+    MissingIndexError,
+    NotFoundError,
+    UsageError,
+)
 from steerable_search.query.aims import formula_aims, steered_aims
-from steerable_search.query.candidates import Candidates
-from steerable_search.query.goals import Goal, kept_probe, resolve_goals
+from steerable_search.query.candidates import OPENING, OPENING_FOR_ONE_PER, Candidates
+from steerable_search.query.goals import Goal, probe_named, resolve_goals
+from steerable_search.query.likelihood import match_screen
+from steerable_search.query.notes import CUT_SHORT, query_notes, shortfall_notes
+from steerable_search.query.one_per import OnePer
 from steerable_search.query.origin import Origin, Retired, given_origin, stored_origin
-from steerable_search.query.ranking import Ranked, Ranking, one_for_each
+from steerable_search.query.ranking import Ranked, Ranking
 from steerable_search.query.request import SearchRequest, listed
 from steerable_search.query.results import Hit, Results, attribute_value
 from steerable_search.query.rules import Rules
-from steerable_search.query.where import known_field
-from steerable_search.records.fields import only
+from steerable_search.records.fields import field_of_key, only
+from steerable_search.records.listings import RETIRED
 from steerable_search.records.manifest import Slot
 from steerable_search.records.records import Records
 from steerable_search.store import request_json
 from steerable_search.store.interface import Json
-from steerable_search.version import STEER
 
 if TYPE_CHECKING:
     from steerable_ingest.encoders.encoder import ImageEncoder
 
-Encoder = Callable[[], "ImageEncoder"]
 T = TypeVar("T")
+Encoder = Callable[[], "ImageEncoder"]
 
 
 def search(records: Records, request: SearchRequest, encoder: Encoder) -> Results:
-    return _on_one_version(
-        records, request, lambda slot: _Search(records, slot, request, encoder).results()
-    )
+    return _answer(records, request, encoder, _Search.results)
 
 
 def search_steps(
     records: Records, request: SearchRequest, steps: Sequence[SearchRequest], encoder: Encoder
 ) -> tuple[list[Goal], list[tuple[Results, list[bool]]]]:
     """Return a request's goals, and for each variation of it, which of the hits meet them all."""
-    return _on_one_version(
-        records, request, lambda slot: _Search(records, slot, request, encoder).steps(steps)
-    )
+    return _answer(records, request, encoder, lambda found: found.steps(steps))
 
 
-def _on_one_version(records: Records, request: SearchRequest, answer: Callable[[Slot], T]) -> T:
+def explain(records: Records, request: SearchRequest, encoder: Encoder) -> Json:
+    """Return one Qdrant request for this page, and how to merge its answers."""
+    if request.one_per or request.min_match is not None:
+        raise UsageError("one-per and min-match take several requests. Explain it without them.")
+    return _answer(records, request, encoder, _Search.explanation)
+
+
+def _answer(
+    records: Records, request: SearchRequest, encoder: Encoder, give: Callable[["_Search"], T]
+) -> T:
     """Answer from one version, whatever is switched meanwhile."""
     while True:
         slot = _slot(records, request)
         try:
-            return answer(slot)
-        except (Retired, MissingCollectionError):
+            return give(_Search(records, slot, request, encoder))
+        except Retired:
+            continue
+        except MissingCollectionError:
             records.refresh()
             if _slot(records, request) == slot:
                 raise
-
-
-def explain(records: Records, request: SearchRequest, encoder: Encoder) -> Json:
-    """Return the one Qdrant request that gives this page to a client with no library."""
-    records.refresh()
-    return _Search(records, _slot(records, request), request, encoder).explanation()
+        except MissingIndexError as error:
+            name = field_of_key(error.key)
+            raise UsageError(
+                f'the Qdrant server is in strict mode, and the field "{name}" has no index to'
+                f' filter on. Add one with: steer ingest FEED --index "{name}"'
+            ) from error
 
 
 def _slot(records: Records, request: SearchRequest) -> Slot:
@@ -92,20 +106,19 @@ class _Search:
         elif origin is None:
             origin = given_origin(records, version, request, raw, encoder)
         self._origin, self._encoder = origin, encoder
-        self._goals = resolve_goals(request, version, origin, lambda each: self._exists([each]))
+        self._asked = resolve_goals(request, version, origin, self._exists)
         # The plain formula only moves the query: it knows neither labels nor groups.
-        self._binding = [] if raw or plain else self._goals
+        self._goals = goals = [] if raw or plain else self._asked
         if raw:
-            aims = formula_aims(version, origin, [] if plain else self._goals, request.alpha or 0)
+            aims = formula_aims(version, origin, [] if plain else self._asked, request.alpha or 0)
         else:
-            aims = steered_aims(request, version, origin, self._binding)
-        firm = [goal for goal in self._binding if goal.firm]
-        self._rules = Rules(request, version, origin, firm, self._known_fields)
-        self._ranking = Ranking(origin, self._binding, self._rules)
+            aims = steered_aims(request, version, origin, goals)
+        self._shifts = [aim.shift for aim in aims]
+        self._rules = rules = Rules(request, version, origin, goals, self._known_fields)
         # Strong or many terms lead far from any stored vector, where HNSW needs a wider search.
-        push = sum(max(goal.strengths.values()) for goal in self._binding)
+        push = sum(max(goal.strengths.values()) for goal in goals)
         ef = round(slot.ef * min(4, max(1, push)) ** 0.5)
-        self._candidates = Candidates(self._collection, aims, self._rules, ef, self._ranking.seen)
+        self._candidates = Candidates(self._collection, aims, rules, ef, records.store.shared)
 
     def results(self) -> Results:
         return self._page()[0]
@@ -113,121 +126,69 @@ class _Search:
     def steps(
         self, steps: Sequence[SearchRequest]
     ) -> tuple[list[Goal], list[tuple[Results, list[bool]]]]:
-        judged = []
+        judged, goals = [], self._asked
         for step in steps:
             step = replace(step, describe=self._described())
             one = _Search(self._records, self._slot, step, self._encoder, self._origin)
             results, ranked = one._page()
-            met = [all(goal.is_met(hit.listing) for goal in self._goals) for hit in ranked]
+            met = [all(goal.is_met(hit.listing.attributes) for goal in goals) for hit in ranked]
             judged.append((results, met))
-        return self._goals, judged
+        return goals, judged
 
     def _page(self) -> tuple[Results, list[Ranked]]:
-        request = self._request
-        depth = request.offset + request.limit
+        request, version, origin = self._request, self._version, self._origin
+        one_per = OnePer(request.one_per, version, self._known_fields) if request.one_per else None
+        screen = None
+        if request.min_match is not None:
+            screen = match_screen(self._collection, version, origin, request.min_match)
         names = self._described()
-        ranked = list(islice(self._ranked(depth), depth))
+
+        ranking, depth = Ranking(self._rules, one_per, screen), request.offset + request.limit
+        opening = OPENING_FOR_ONE_PER if one_per else OPENING
+        fetched = self._candidates.fetch(opening, depth, ranking.settled)
+        ranked = list(islice(ranking.hits(*fetched), depth))
+
         hits = []
         for hit in ranked[request.offset :]:
             attributes = {name: attribute_value(hit.listing.attributes[name]) for name in names}
-            hits.append(
-                Hit(hit.id, hit.score, only(hit.fields, request.visible), attributes, hit.match)
-            )
-        own = self._origin.attributes
+            fields = only(hit.fields, request.visible)
+            hits.append(Hit(hit.id, hit.score, fields, attributes, hit.match))
+        notes = list(query_notes(request, origin, self._asked))
+        notes += shortfall_notes(request, self._goals, ranked, self._rules, self._exists)
+        notes += [CUT_SHORT] if self._candidates.cut_short else []
+        own = origin.attributes
         query = {name: attribute_value(own[name]) for name in names if name in own}
-        notes = list(self._notes(ranked))
         return Results(hits, self._slot.number, notes, query), ranked[request.offset :]
 
     def explanation(self) -> Json:
-        depth = self._request.offset + self._request.limit
-        queries = self._candidates.queries(depth, self._rules.whole_filter())
+        depth, candidates = self._request.offset + self._request.limit, self._candidates
+        variants = self._rules.variant_filter()
+        first = candidates.queries(depth, variants, exact=True) if variants else []
+        rest = candidates.queries(depth, self._rules.whole_filter())
         return {
             "version": self._slot.number,
             "method": "POST",
             "path": f"/collections/{self._slot.collection}/points/query/batch",
-            "body": {"searches": [request_json(query) for query in queries]},
+            "body": {"searches": [request_json(query) for query in (*first, *rest)]},
+            "merge": [
+                {"tier": tier, "shift": shift}
+                for tier in ((0, 1) if first else (1,))
+                for shift in self._shifts
+            ],
         }
+
+    def _described(self) -> list[str]:
+        request = self._request
+        probes = [goal.probe for goal in self._asked]
+        probes += map(self._version.probe, (*listed(request.ignore), *listed(request.describe)))
+        if request.one_per and (probe := probe_named(self._version, request.one_per)):
+            probes.append(probe)
+        return list(dict.fromkeys(probe.name for probe in probes))
 
     def _known_fields(self, fresh: bool) -> frozenset[str]:
         known, visible = self._records.fields(fresh), self._request.visible
         return known if visible is None else known & visible
 
-    def _ranked(self, depth: int) -> Iterator[Ranked]:
-        request = self._request
-        group = self._origin.group if self._binding and not request.other_products else ""
-        screen = None if request.min_match is None else self._likely_matches
-        if screen and not self._version.identity.match:
-            raise UsageError(
-                "min-match is calibrated on groups with several photos, and this version had too"
-                " few. Ingest a group column, and train a probe with --refit."
-            )
-        hits = self._ranking.hits(*self._candidates.fetch(depth, group), screen)
-        return one_for_each(hits, self._key(request.one_per)) if request.one_per else hits
-
-    def _key(self, name: str) -> Callable[[Ranked], object]:
-        if probe := kept_probe(self._version, name):
-            return lambda hit: hit.listing.attributes[probe.name].value
-        name = known_field(name, self._known_fields)
-        spelled = str if name == "group" else lambda value: str(value).casefold()
-        return lambda hit: spelled(hit.fields[name]) if name in hit.fields else None
-
-    def _likely_matches(self, hits: list[Ranked]) -> list[Ranked] | None:
-        origin, fold, match = self._origin, self._version.fold, self._version.identity.match
-        assert match
-        points = self._collection.retrieve([hit.point for hit in hits], False, [STEER])
-        vectors = {point.id: point.vectors[STEER] for point in points}
-        for hit in hits:
-            if origin.group and hit.listing.group == origin.group:
-                hit.match = 1.0
-            elif (vector := vectors.get(hit.point)) is not None:
-                hub = fold.hub(vector)  # a photo from outside is taken to be as crowded as its hit
-                hubs = hub + (hub if origin.hub is None else origin.hub)
-                hit.match = round(
-                    match.probability(float(origin.vector @ fold.identity(vector)), hubs), 3
-                )
-        likely = [hit for hit in hits if (hit.match or 0) >= (self._request.min_match or 0)]
-        return likely if likely or not hits else None
-
-    def _described(self) -> list[str]:
-        request, version = self._request, self._version
-        names = [goal.probe.name for goal in self._goals]
-        names += [
-            version.probe(n).name for n in (*listed(request.ignore), *listed(request.describe))
-        ]
-        if request.one_per and (probe := kept_probe(version, request.one_per)):
-            names.append(probe.name)
-        return list(dict.fromkeys(names))
-
-    def _notes(self, ranked: list[Ranked]) -> Iterator[str]:
-        request, own = self._request, self._origin.attributes
-        for name in dict.fromkeys(goal.probe.name for goal in self._goals):
-            if name in own and not own[name].stated:
-                guess = own[name]
-                yield f"The query's {name} is predicted: {guess.shown} ({guess.probability:.0%})."
-        for goal in self._binding:
-            if rare := [value for value in goal.strengths if value not in goal.probe.columns]:
-                yield f"Too few photos to learn {', '.join(rare)}: only stated values are used."
-        unmet = [g for g in self._binding if not any(g.is_met(hit.listing) for hit in ranked)]
-        yield from map(self._unmet_note, unmet)
-        if not unmet and not any(
-            all(g.is_met(hit.listing) for g in self._binding) for hit in ranked
-        ):
-            yield "No hit satisfies all the terms at once." if ranked else self._empty_note()
-        if request.other_products and not self._origin.group:
-            yield "The query has no group, so other-products leaves nothing out."
-
-    def _unmet_note(self, goal: Goal) -> str:
-        if self._exists([*self._rules.whole_filter(), goal.met_filter()]):
-            return f"No hit satisfies {goal}: the items that do are too unlike the query."
-        among = " that passes the filter" if self._request.where else ""
-        return f"Nothing in the catalog{among} satisfies {goal}, apart from any item left out."
-
-    def _empty_note(self) -> str:
-        if self._request.min_match:
-            return "No item is that likely to be the same product."
-        if self._request.where:
-            return 'No available item passes the filter. For one of several values: "size in S,M".'
-        return "The catalog has no other available item."
-
     def _exists(self, conditions: list[Json]) -> bool:
-        return any(True for _ in self._collection.scroll({"must": conditions}, False, limit=1))
+        listings = {"must": conditions, "must_not": [{"has_id": [RETIRED]}]}
+        return any(True for _ in self._collection.scroll(listings, False, limit=1))

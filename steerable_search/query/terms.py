@@ -7,7 +7,6 @@ from typing import NamedTuple
 from steerable_search.errors import UsageError
 from steerable_search.query.request import Terms, check_strength, listed
 
-MAX_TERMS = 32
 MAX_LENGTH = 500
 _WITH_STRENGTH = re.compile(
     r"(.*)@\s*([-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?)\s*", re.S
@@ -24,13 +23,11 @@ def parse_terms(terms: Terms | None) -> list[Term]:
     if not terms:
         return []
     pairs = terms.items() if isinstance(terms, Mapping) else [(text, 1) for text in listed(terms)]
-    if len(pairs) > MAX_TERMS:
-        raise UsageError(f"toward and away take at most {MAX_TERMS} terms each.")
     return [_parse(text, strength) for text, strength in pairs]
 
 
 def _parse(text: str, strength: float) -> Term:
-    if not isinstance(text, str) or len(text) > MAX_LENGTH:
+    if len(text) > MAX_LENGTH:
         raise UsageError(f'a term is text such as "color=red", of up to {MAX_LENGTH} characters.')
     strength = check_strength(f'the strength of "{text}"', strength)
     if "@" in text and (found := _WITH_STRENGTH.fullmatch(text)):

@@ -4,6 +4,7 @@ import csv
 import json
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import islice
 from typing import Any
 
 from steerable_ingest.values import as_flag, field_name
@@ -21,7 +22,8 @@ MAX_LENGTH = 100_000
 # Given whether to look again, the names of the catalog's fields.
 KnownFields = Callable[[bool], Iterable[str]]
 
-_OPERATOR = re.compile(r"<=|>=|!=|==|=|<|>|\snot in(?=[\s(\[])|\sin(?=[\s(\[])", re.IGNORECASE)
+# A lookahead, so that "weight <kg>=5" is tried both at ">=" and at "=".
+_OPERATOR = re.compile(r"(?=(<=|>=|!=|<>|==|=|<|>|\s(?:not )?in(?=[\s(\[])))", re.IGNORECASE)
 _BOUNDS = {"<": "lt", "<=": "lte", ">": "gt", ">=": "gte"}
 _CLAUSES = ("must", "should", "must_not")
 _SUPPORTED = (
@@ -35,7 +37,7 @@ def known_field(name: str, known: KnownFields) -> str:
     spelled = field_name(name)
     if spelled in known(False) or spelled in known(True):
         return spelled
-    fields = sorted(known(False))
+    fields, name = sorted(known(False)), name[:200]
     hint = did_you_mean(name, fields) or f" The fields are: {', '.join(fields[:30])}."
     raise NotFoundError(f'there is no field "{name.strip()}".{hint}')
 
@@ -49,10 +51,14 @@ class WhereReader:
 
     def read(self, where: Where) -> list[Json]:
         """Return conditions that must all hold of one item."""
-        parts = [where] if isinstance(where, str | Mapping) else where
+        parts = where if isinstance(where, list | tuple) else [where]
         return [
             self._text(part) if isinstance(part, str) else self._json(part, 1) for part in parts
         ]
+
+    def field(self, name: str) -> str:
+        self.fields.add(spelled := known_field(name, self._known))
+        return spelled
 
     def equals(self, name: str, values: Sequence[Any]) -> Json:
         self._values += len(values)
@@ -84,25 +90,26 @@ class WhereReader:
             except (ValueError, RecursionError) as error:
                 raise UsageError(f"the filter is not valid JSON ({error}).") from error
         self._count()
-        operators = [found for found, _ in zip(_OPERATOR.finditer(text), range(8), strict=False)]
+        operators = list(islice(_OPERATOR.finditer(text), 8))
         if not operators:
             raise UsageError(
-                f'cannot read the condition "{text}". Write it as price<200, brand=Acme or'
+                f'cannot read the condition "{text:.200}". Write it as price<200, brand=Acme or'
                 ' "size in S,M", with one of = != < <= > >= in.'
             )
         # A field's own name may hold what looks like an operator: "made in", "weight <kg>".
         known = set(self._known(False))
-        fitting = [found for found in operators if field_name(text[: found.start()]) in known]
-        found = fitting[-1] if fitting else operators[0]
-        name = self._field(text[: found.start()])
-        operator, value = found[0].strip().lower(), text[found.end() :].strip()
+        splits = [(found, text[: found.start()].strip()) for found in reversed(operators)]
+        splits += [(found, _unquoted(before)) for found, before in splits]
+        found, before = next((s for s in splits if field_name(s[1]) in known), splits[-1])
+        name = self.field(before)
+        operator, value = found[1].strip().lower(), text[found.end(1) :].strip()
         if operator in _BOUNDS:
             return self._range(name, {_BOUNDS[operator]: value})
         if operator.endswith("in"):
             condition = self.equals(name, _members(value))
         else:
             condition = self.equals(name, [_unquoted(value)]) if value else _is_empty(name)
-        return {"must_not": [condition]} if operator in ("!=", "not in") else condition
+        return {"must_not": [condition]} if operator in ("!=", "<>", "not in") else condition
 
     def _json(self, node: Any, depth: int) -> Json:
         self._count()
@@ -112,18 +119,18 @@ class WhereReader:
             raise UsageError(f"cannot read {node!r:.60} as a filter. {_SUPPORTED}")
         match {key: value for key, value in node.items() if value is not None}:
             case {"key": str(key), "match": Mapping() as test, **rest} if not rest:
-                return self._match(self._field(key), test)
+                return self._match(self.field(key), test)
             case {"key": str(key), "range": Mapping() as bounds, **rest} if not rest:
-                return self._range(self._field(key), bounds)
+                return self._range(self.field(key), bounds)
             case {"is_empty": {"key": str(key)}, **rest} | {
                 "is_null": {"key": str(key)},
                 **rest,
             } if not rest:
-                return _is_empty(self._field(key))
+                return _is_empty(self.field(key))
             case {"has_id": list(ids), **rest} if not rest:
-                return self.equals(self._field("id"), ids)
+                return self.equals(self.field("id"), ids)
             case {"min_should": {"conditions": list(parts), "min_count": int(count)}, **rest} if (
-                0 < count <= MAX_CONDITIONS
+                0 < count <= MAX_CONDITIONS and rest.keys() <= set(_CLAUSES)
             ):
                 some = {"conditions": [self._json(p, depth + 1) for p in parts], "min_count": count}
                 return {**self._json(rest, depth), "min_should": some}
@@ -159,10 +166,6 @@ class WhereReader:
                     " it as 1299.50 or 2026-12-31, and give each condition by itself."
                 )
         return {"key": field_key("number", name), "range": numbers}
-
-    def _field(self, name: str) -> str:
-        self.fields.add(spelled := known_field(_unquoted(name.strip()), self._known))
-        return spelled
 
     def _count(self) -> None:
         self._conditions += 1

@@ -9,6 +9,7 @@ from steerable_ingest.values import as_number
 from steerable_search.store.interface import IndexSpec, Json
 
 ITEMS = "items"  # the payload key of a listing's views
+IDS, GROUPS = f"{ITEMS}[].id", f"{ITEMS}[].group"
 MAX_TEXT = 256  # filters compare this many characters
 _PLAIN_NUMBER = re.compile(r"-?(?=[0-9.]{1,15}$)[0-9]+(\.[0-9]+)?")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
@@ -20,6 +21,11 @@ def field_key(kind: str, name: str) -> str:
     return f"{kind}_{re.sub('[^a-z0-9_]', lambda found: f'-{ord(found[0]):x}-', name)}"
 
 
+def field_of_key(key: str) -> str:
+    """Undo `field_key`."""
+    return re.sub("-([0-9a-f]+)-", lambda found: chr(int(found[1], 16)), key.split("_", 1)[-1])
+
+
 def field_indexes(name: str) -> dict[str, IndexSpec]:
     if name in ("id", "group", "available"):
         return {f"{ITEMS}[].{name}": IndexSpec("bool" if name == "available" else "keyword")}
@@ -29,10 +35,15 @@ def field_indexes(name: str) -> dict[str, IndexSpec]:
     }
 
 
-@lru_cache(maxsize=65536, typed=True)
 def comparable(value: str | float | bool) -> tuple[str | None, float | None]:
     """Return a value as text and as a number. A plain number is not text too: 7 equals 7.0."""
-    text, number = str(value).strip().casefold()[:MAX_TEXT], as_number(value)
+    # Cut before it is cached, so that long texts cannot fill the memory.
+    return _comparable(value.strip()[:MAX_TEXT] if isinstance(value, str) else value)
+
+
+@lru_cache(maxsize=65536, typed=True)
+def _comparable(value: str | float | bool) -> tuple[str | None, float | None]:
+    text, number = str(value).casefold(), as_number(value)
     if number is not None and (isinstance(value, float) or _PLAIN_NUMBER.fullmatch(text)):
         return None, number
     return text, _timestamp(text) if number is None and _DATE.match(text) else number
@@ -58,7 +69,7 @@ def filter_view(id: str, fields: Fields) -> Json:
 
 def _comparables(value: Value) -> tuple[object, object]:
     if not isinstance(value, list):
-        return comparable(value[: MAX_TEXT + 40] if isinstance(value, str) else value)
+        return comparable(value)
     pairs = [comparable(element) for element in value]
     texts, numbers = ([pair[side] for pair in pairs if pair[side] is not None] for side in (0, 1))
     return texts or None, numbers or None

@@ -11,7 +11,7 @@ from steerable_probes.attribute import Kind
 from steerable_probes.direction import Method
 from steerable_search.errors import NotFoundError, UsageError
 from steerable_search.families import parse_families
-from steerable_search.query.origin import unknown_item
+from steerable_search.query.suggestions import unknown_item
 from steerable_search.query.where import known_field
 from steerable_search.recipe import Example, Recipe
 from steerable_search.records.records import Records

@@ -1,0 +1,51 @@
+"""What a result says about itself: what was guessed, and why it lacks what was asked for."""
+
+from collections.abc import Iterator, Sequence
+
+from steerable_search.query.goals import Exists, Goal
+from steerable_search.query.origin import Origin
+from steerable_search.query.ranking import Ranked
+from steerable_search.query.request import SearchRequest
+from steerable_search.query.rules import Rules
+
+CUT_SHORT = "The search stopped after the nearest several thousand items. Narrow it with where."
+
+
+def query_notes(request: SearchRequest, origin: Origin, goals: Sequence[Goal]) -> Iterator[str]:
+    for name in dict.fromkeys(goal.probe.name for goal in goals):
+        if (own := origin.attributes.get(name)) and not own.stated:
+            yield f"The query's {name} is predicted: {own.shown} ({own.probability:.0%})."
+    for goal in goals:
+        if rare := [value for value in goal.strengths if value not in goal.probe.columns]:
+            yield f"Too few photos to learn {', '.join(rare)}: only stated values are used."
+    if request.other_products and not origin.group:
+        yield "The query has no group, so other-products leaves nothing out."
+
+
+def shortfall_notes(
+    request: SearchRequest,
+    goals: Sequence[Goal],
+    ranked: Sequence[Ranked],
+    rules: Rules,
+    exists: Exists,
+) -> list[str]:
+    """Say why no hit satisfies the terms. Qdrant is asked only then."""
+    if any(all(goal.is_met(hit.listing.attributes) for goal in goals) for hit in ranked):
+        return []
+    allowed = rules.item_filter()
+    if request.where and not ranked and not exists(allowed):
+        return [
+            "No other available item passes the filter. Give each condition by itself, and"
+            ' several values as "size in S,M".'
+        ]
+    if not goals:
+        if request.min_match:
+            return ["No item is that likely to be the same product."]
+        return ["No available item with another photo is left to show."]
+    nothing = f"Nothing else in the catalog{' that passes the filter' if request.where else ''}"
+    if lacking := [goal for goal in goals if not exists([*allowed, goal.met_filter()])]:
+        return [f"{nothing} satisfies {goal}." for goal in lacking]
+    terms = " and ".join(map(str, goals))
+    if not exists([*rules.whole_filter(), *(goal.met_filter() for goal in goals)]):
+        return [f"{nothing} satisfies {terms}{' at once' if goals[1:] else ''}."]
+    return [f"No hit satisfies {terms}: the items that do are too unlike the query."]
