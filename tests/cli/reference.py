@@ -24,8 +24,8 @@ and nothing else.
 | 2 | Wrong usage |
 | 3 | Done, but some rows were rejected |
 
-Ctrl-C or SIGTERM stops an ingest and keeps what is done. With `--every`, a failed run is logged, the
-next one still happens, and a stop has status 0.
+Ctrl-C or SIGTERM stops an ingest and keeps what is done. With `--every`, a failed run is logged,
+the next one still happens, and a stop has status 0.
 
 | Variable | Meaning |
 |---|---|
