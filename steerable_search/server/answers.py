@@ -40,3 +40,11 @@ class Reports(Struct):
 
 class Status(Struct):
     status: str
+
+
+class Deleted(Struct):
+    deleted: int
+
+
+class Live(Struct):
+    version: int

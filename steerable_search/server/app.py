@@ -1,5 +1,7 @@
 """The ASGI application."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -14,7 +16,7 @@ from steerable_search.errors import SteerError
 from steerable_search.server import refusals
 from steerable_search.server.description import describe
 from steerable_search.server.guard import Guard
-from steerable_search.server.routes import health, reads, search
+from steerable_search.server.routes import health, jobs, probes, reads, search, writes
 from steerable_search.server.service import Service
 from steerable_search.server.settings import Settings
 
@@ -29,15 +31,22 @@ def create_app(catalog: Catalog, settings: Settings | None = None) -> FastAPI:
         version=version("steerable-search"),
         docs_url=None,  # these two pages load scripts from other hosts
         redoc_url=None,
+        lifespan=_lifespan,
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
         exception_handlers=dict.fromkeys([SteerError, HTTPException, Exception], refusals.handle),
     )
     app.state.service = service
     app.add_middleware(Guard, service=service)
-    for routes in (search, health, reads):
+    for routes in (search, health, probes, reads, writes, jobs):
         app.include_router(routes.router)
     app.add_route("/", lambda request: FileResponse(STATIC / "index.html"), name="page")
     app.mount("/static", StaticFiles(directory=STATIC, check_dir=False))
     app.openapi = partial(describe, app)  # type: ignore[method-assign]
     return app
+
+
+@asynccontextmanager
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    yield
+    app.state.service.jobs.close()

@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
+from steerable_probes.direction import Method
 from steerable_search.query.request import VersionName
 
 MAX_BATCH = 100
@@ -44,6 +45,11 @@ class Search(Steering):
     vector: Annotated[list[float], Meta(max_length=65_536)] | None = None
 
 
+class Sweep(Search):
+    strengths: list[float] | None = None
+    alphas: list[float] | None = None
+
+
 class Batch(Body):
     searches: Annotated[list[Search], Meta(max_length=MAX_BATCH)]
 
@@ -53,3 +59,54 @@ class Browse(Body):
     limit: int = 24
     cursor: str | None = None
     id: Annotated[list[str], Meta(max_length=MAX_BATCH)] = []
+
+
+class Items(Body):
+    """Rows as in a feed. A null clears a field, and an absent name keeps it."""
+
+    items: Annotated[list[dict[str, Any]], Meta(min_length=1, max_length=MAX_IDS)]
+    source: str = ""
+
+
+class Ids(Body):
+    ids: Annotated[list[str], Meta(max_length=MAX_IDS)]
+
+
+class FeedOptions(Body):
+    images: str | None = None
+    map: list[str] = []  # as in "id=SKU"
+    index: Names | None = None
+    source: str = ""
+    prune: bool = False
+    force: bool = False
+    dry_run: bool = False
+
+
+class Ingest(FeedOptions, kw_only=True):
+    """`feed`, `images` and `vectors` are URLs, or paths in a folder that the operator named."""
+
+    feed: Names
+    vectors: str | None = None
+
+
+class Training(Body):
+    """Examples are ids of items."""
+
+    name: str
+    field: str | None = None
+    values: Names | None = None
+    words: Names | None = None
+    positive: Names | None = None
+    negative: Names | None = None
+    method: Method | None = None
+    refit: bool = False
+    force: bool = False
+
+
+class Evaluation(Body):
+    attribute: str
+    splits: Annotated[int, Meta(ge=1, le=10)] = 1
+
+
+class Predictions(Body):
+    disagreements: bool = False

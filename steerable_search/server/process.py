@@ -1,9 +1,14 @@
 """Run the application as this process's one job."""
 
+import gc
+import os
+import signal
 import socket
+import sys
 from collections.abc import Callable
 
 import uvicorn
+from threadpoolctl import threadpool_limits
 
 from steerable_search.catalog import Catalog
 from steerable_search.errors import SteerError
@@ -15,13 +20,25 @@ def run(catalog: Catalog, settings: Settings, port: int, say: Callable[[str], No
     """Serve until SIGINT or SIGTERM."""
     app = create_app(catalog, settings)
     with _listen(settings.host, port) as listener:
+        _favor_searches()
         host = f"[{settings.host}]" if ":" in settings.host else settings.host
         say(f"Serving on http://{host}:{listener.getsockname()[1]}/ (Ctrl-C stops it)")
         if not settings.admin_key:
             say("Writes are off. To allow them, set STEER_ADMIN_KEY.")
         # No access log: it costs as much as a search, and would record a key put in an address.
         config = uvicorn.Config(app, log_level="warning", access_log=False, proxy_headers=False)
+        # Once it has shut down, uvicorn raises the signal again, before the store is closed.
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: sys.exit())
         uvicorn.Server(config).run([listener])
+
+
+def _favor_searches() -> None:
+    # The loop takes the GIL anew for each request, and would wait 5 ms for a job every time.
+    sys.setswitchinterval(0.0005)
+    gc.freeze()  # a full collection stops every thread, for less time with less to look at
+    spare_cores = max(1, (os.cpu_count() or 1) - 1)
+    threadpool_limits(spare_cores, "blas")
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -1,6 +1,8 @@
 """What the routes of one application share."""
 
+import asyncio
 from collections.abc import Callable
+from functools import partial
 from typing import TypeVar
 
 from anyio import CapacityLimiter, to_thread
@@ -10,13 +12,15 @@ from steerable_ingest.values import field_name
 from steerable_search.catalog import Catalog
 from steerable_search.errors import NotFoundError, StoreUnavailableError
 from steerable_search.records.records import Records
+from steerable_search.server.jobs import Jobs
 from steerable_search.server.metrics import Metrics
 from steerable_search.server.settings import Settings
+from steerable_search.server.turns import taking_turns
 from steerable_search.server.view import View
 
 T = TypeVar("T")
-PHOTOS_AT_ONCE = 2
-MAX_WAITING_PHOTOS = 64
+PHOTOS_AT_ONCE, WRITES_AT_ONCE = 2, 4
+MAX_WAITING = 64
 _EVERYTHING = View(None)
 
 
@@ -25,6 +29,8 @@ class Service:
         self.catalog, self.settings, self.metrics = catalog, settings, Metrics()
         self.embedded = not catalog.connection.store().shared
         self._records = catalog.connection.records() if self.embedded else None
+        self.jobs = Jobs(self.metrics)
+        self._writing = CapacityLimiter(WRITES_AT_ONCE)
         self._encoding = CapacityLimiter(PHOTOS_AT_ONCE)
         self._configured = frozenset(["id", *map(field_name, settings.public_fields)])
         self._public = ("", View(self._configured))  # and the search collection that it is for
@@ -45,7 +51,20 @@ class Service:
                 ) from None
         return self._records
 
-    def view(self, admin: bool) -> View:
+    def viewing(self, admin: bool, work: Callable[[View], T]) -> T:
+        """Do the work again if it came upon a new version, which may have other attributes."""
+        while True:
+            view = self._view(admin)
+            try:
+                result = work(view)
+            except NotFoundError:
+                if self._view(admin) == view:
+                    raise
+            else:
+                if self._view(admin) == view:
+                    return result
+
+    def _view(self, admin: bool) -> View:
         records = self.records()
         if admin:
             return _EVERYTHING
@@ -62,7 +81,15 @@ class Service:
         return work() if brief and self.embedded else await to_thread.run_sync(work)
 
     async def encode(self, work: Callable[[], T]) -> T:
-        """Few photos are decoded and embedded at once, and few wait, since each takes memory."""
-        if self._encoding.statistics().tasks_waiting >= MAX_WAITING_PHOTOS:
-            raise HTTPException(429, "too many searches by photo or text are waiting. Try again.")
-        return await to_thread.run_sync(work, limiter=self._encoding)
+        return await _queued(work, self._encoding, "searches by photo or text")
+
+    async def write(self, work: Callable[[], T]) -> T:
+        polite = partial(taking_turns, asyncio.get_running_loop(), work)
+        return await _queued(polite, self._writing, "writes")
+
+
+async def _queued(work: Callable[[], T], threads: CapacityLimiter, what: str) -> T:
+    """Slow work has threads of its own, so that it never takes those of searches."""
+    if threads.statistics().tasks_waiting >= MAX_WAITING:
+        raise HTTPException(429, f"{MAX_WAITING} {what} are waiting. Try again shortly.")
+    return await to_thread.run_sync(work, limiter=threads)

@@ -4,8 +4,10 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import PureWindowsPath
 
-from steerable_ingest.item import Fields
+from steerable_ingest.item import Fields, Item
+from steerable_search.finder import ShownItem
 from steerable_search.info import CatalogInfo
+from steerable_search.query.results import Results
 from steerable_search.records.fields import only
 from steerable_search.report import ProbeReport
 from steerable_search.version import TrainedProbe
@@ -22,16 +24,16 @@ class View:
 
     visible: frozenset[str] | None
 
-    def fields(self, fields: Fields) -> Fields:
-        if self.visible is None:
-            return fields
-        shown = only(fields, self.visible)
-        for name in _ADDRESSES:
-            if isinstance(address := shown.get(name), str):
-                shown[name] = _without_credentials(address)
-        if isinstance(image := shown.get("image"), str) and _LOCAL.match(image):
-            shown["image"] = PureWindowsPath(image).name  # which splits at either slash
-        return shown
+    def item(self, item: Item | ShownItem) -> ShownItem:
+        fields = only(item.fields, self.visible)
+        return ShownItem(item.id, fields if self.visible is None else _clean_addresses(fields))
+
+    def results(self, results: Results) -> Results:
+        """Finish, in place, the results of a search that was given `visible`."""
+        if self.visible is not None:
+            for hit in results:
+                _clean_addresses(hit.fields)
+        return results
 
     def info(self, info: CatalogInfo) -> CatalogInfo:
         if self.visible is None:
@@ -52,6 +54,15 @@ class View:
         if column and column not in self.visible:  # notes quote that field's cells
             report = replace(report, labels="a field that is not public", notes=())
         return replace(report, entangled=entangled)
+
+
+def _clean_addresses(fields: Fields) -> Fields:
+    for name in _ADDRESSES:
+        if isinstance(address := fields.get(name), str):
+            fields[name] = _without_credentials(address)
+    if isinstance(image := fields.get("image"), str) and _LOCAL.match(image):
+        fields["image"] = PureWindowsPath(image).name  # which splits at either slash
+    return fields
 
 
 def _without_credentials(address: str) -> str:

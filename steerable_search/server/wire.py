@@ -27,9 +27,12 @@ MAX_FEED_BYTES = 1024 * MB
 VERSION_HEADER = "steer-version"
 
 
+_encode = msgspec.json.Encoder(enc_hook=str).encode  # a rejected row's place is a subclass of str
+
+
 def json_response(value: object, status: int = 200, version: int | None = None) -> Response:
     headers = None if version is None else {VERSION_HEADER: str(version)}
-    return Response(msgspec.json.encode(value), status, headers, "application/json")
+    return Response(_encode(value), status, headers, "application/json")
 
 
 def limited(request: Request, limit: int) -> Request:

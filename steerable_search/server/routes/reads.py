@@ -9,7 +9,8 @@ from steerable_search.report import ProbeReport
 from steerable_search.server.answers import Reports
 from steerable_search.server.bodies import Browse
 from steerable_search.server.description import described
-from steerable_search.server.routes import service_of, view_of
+from steerable_search.server.routes import service_of, viewing
+from steerable_search.server.view import View
 from steerable_search.server.wire import from_query, json_response
 
 router = APIRouter(tags=["catalog"])
@@ -18,30 +19,30 @@ router = APIRouter(tags=["catalog"])
 @router.get("/info", **described(CatalogInfo))
 def info(request: Request) -> Response:
     """The catalog at a glance."""
-    service = service_of(request)
-    service.records().refresh()  # a new version may bring public attributes
-    return json_response(view_of(request).info(service.catalog.info()))
+    catalog = service_of(request).catalog
+    return json_response(viewing(request, lambda view: view.info(catalog.info())))
 
 
 @router.get("/items", **described(Found, query=Browse))
 def browse(request: Request) -> Response:
     """Page through the items, find them by the words `q`, or look up several by `id`."""
-    view, items = view_of(request), service_of(request).catalog.items
-    asked = from_query(request, Browse)
-    if asked.id:
-        known = items.find(asked.id)
-        found = Found([ShownItem(id, known[id].fields) for id in asked.id if id in known], None)
-    else:
+    items, asked = service_of(request).catalog.items, from_query(request, Browse)
+
+    def work(view: View) -> Found:
+        if asked.id:
+            known = items.find(asked.id)
+            return Found([view.item(known[id]) for id in asked.id if id in known], None)
         found = items.browse(asked.q, limit=asked.limit, cursor=asked.cursor, visible=view.visible)
-    shown = [ShownItem(item.id, view.fields(item.fields)) for item in found.items]
-    return json_response(Found(shown, found.next))
+        return Found(list(map(view.item, found.items)), found.next)
+
+    return json_response(viewing(request, work))
 
 
 @router.get("/items/{id:path}", **described(ShownItem))
 def item(request: Request, id: str) -> Response:
     """One item."""
-    view = view_of(request)
-    return json_response(ShownItem(id, view.fields(service_of(request).catalog.items[id].fields)))
+    items = service_of(request).catalog.items
+    return json_response(viewing(request, lambda view: view.item(items[id])))
 
 
 @router.get("/thumbnails/{id:path}", response_class=Response, **described("image/jpeg"))
@@ -59,14 +60,13 @@ def probes(request: Request) -> Response:
     """The reports of all probes."""
     records = service_of(request).records()
     live = records.refresh().live
-    reports = map(view_of(request).report, records.version(live).probes.values())
-    return json_response(Reports(list(reports)), version=live.number)
+    trained = records.version(live).probes.values()
+    reports = viewing(request, lambda view: list(map(view.report, trained)))
+    return json_response(Reports(reports), version=live.number)
 
 
 @router.get("/probes/{name:path}", **described(ProbeReport))
 def probe(request: Request, name: str) -> Response:
     """How well a probe reads and steers its attribute."""
-    service = service_of(request)
-    service.records()
-    found = service.catalog.probes[name]
-    return json_response(view_of(request).report(found))
+    probes = service_of(request).catalog.probes
+    return json_response(viewing(request, lambda view: view.report(probes[name])))

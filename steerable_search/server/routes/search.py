@@ -10,11 +10,12 @@ from msgspec.structs import asdict
 from steerable_search.errors import SteerError, StoreError
 from steerable_search.query.request import SearchRequest
 from steerable_search.server.answers import Hit, Outcome, Outcomes, Results
-from steerable_search.server.bodies import Batch, Search, Steering
+from steerable_search.server.bodies import Batch, Search, Steering, Sweep
 from steerable_search.server.description import described
 from steerable_search.server.guard import require_admin
 from steerable_search.server.refusals import cause_of
-from steerable_search.server.routes import service_of, view_of
+from steerable_search.server.routes import service_of, viewing
+from steerable_search.server.view import View
 from steerable_search.server.wire import (
     MAX_UPLOAD_BYTES,
     from_json,
@@ -61,6 +62,21 @@ async def search_batch(request: Request) -> Response:
     return json_response(Outcomes(outcomes))
 
 
+@router.post("/search/sweep", **described(dict[str, Any], body=Sweep))
+async def sweep(request: Request) -> Response:
+    """Run one search at several strengths, or at several alphas."""
+    service, arguments = service_of(request), asdict(await from_json(request, Sweep))
+    steps = {name: arguments.pop(name) for name in ("strengths", "alphas")}
+
+    def work(view: View) -> Response:
+        swept = service.catalog.sweep(SearchRequest(visible=view.visible, **arguments), **steps)
+        for row in swept.rows:
+            view.results(row.results)
+        return json_response(swept.to_json(), version=swept.rows[0].results.version)
+
+    return await service.read(partial(viewing, request, work), brief=False)
+
+
 @router.post(
     "/search/explain",
     dependencies=[Depends(require_admin)],
@@ -75,15 +91,13 @@ async def explain(request: Request) -> Response:
 async def _results(request: Request, body: Steering, image: bytes | None = None) -> Results:
     service, arguments = service_of(request), asdict(body)
 
-    def work() -> Results:
-        view = view_of(request)
+    def work(view: View) -> Results:
         found = service.catalog.run(SearchRequest(image=image, visible=view.visible, **arguments))
-        hits = [Hit(h.id, h.score, view.fields(h.fields), h.attributes, h.match) for h in found]
+        hits = [Hit(h.id, h.score, h.fields, h.attributes, h.match) for h in view.results(found)]
         return Results(hits, found.version, found.notes, found.query)
 
-    if image is None and arguments["text"] is None:
-        return await service.read(work)
-    return await service.encode(work)
+    run = service.read if image is None and arguments["text"] is None else service.encode
+    return await run(partial(viewing, request, work))
 
 
 def _shown(results: Results) -> Response:
