@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from steerable_search.cli.options import pass_catalog
+from steerable_search.cli.options import Command, pass_catalog
 
 if TYPE_CHECKING:
     from steerable_search import Catalog
 
 
-def _setting(name: str, variable: str, help: str, **details: Any) -> Any:
+def _setting(name: str, variable: str, help: str, **details: Any) -> Callable[[Command], Command]:
     return click.option(*name.split(), envvar=variable, show_envvar=True, help=help, **details)
 
 

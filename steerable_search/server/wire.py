@@ -64,9 +64,10 @@ async def from_json(request: Request, kind: type[T], limit: int = MAX_QUERY_BYTE
 
 def from_pairs(pairs: Iterable[tuple[str, Any]], kind: type[T]) -> T:
     """Read a query string or a form, in which a list is a name given several times."""
+    struct: type = kind
     values: dict[str, Any] = {}
     for name, value in pairs:
-        if name in _lists(kind):
+        if name in _lists(struct):
             values.setdefault(name, []).append(value)
         elif values.setdefault(name, value) != value:
             raise UsageError(f'"{name}" is given twice. It takes one value.')
