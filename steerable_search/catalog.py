@@ -208,9 +208,9 @@ class Catalog:
 
         Searches and writes go on meanwhile. It returns at once if there is little to index.
         """
-        from steerable_search.writing.indexing import index_versions
+        from steerable_search.writing.indexing import index_live
 
-        index_versions(self._connection.records())
+        index_live(self._connection.records())
 
     def copy(
         self,

@@ -42,12 +42,13 @@ class PhotoLoader:
         self._sink, self._encoder, self._downloader = sink, encoder, downloader
         self._ledger, self._on_photo, self._dry_run = ledger, on_photo, dry_run
         self._fetchers = ThreadPoolExecutor(FETCH_THREADS, "fetch")
-        self._embedders = ThreadPoolExecutor(encoder.workers, "embed")
+        # Made when first needed: a run that embeds nothing asks nothing of the encoder.
+        self._embedders: ThreadPoolExecutor | None = None
         self._results: SimpleQueue[Callable[[], None]] = SimpleQueue()
         self._waiters: dict[str, list[Waiter]] = {}  # by location or key
         self._to_fetch: deque[tuple[str, Item | None]] = deque()
         self._to_embed: Chunk = []
-        self._images_ahead = max(IMAGES_AHEAD, 2 * encoder.workers * encoder.batch_size)
+        self._images_ahead = IMAGES_AHEAD
         self._fetching = self._chunks = self._held_images = self._held_bytes = 0
         self.waiting_rows = 0
 
@@ -83,7 +84,8 @@ class PhotoLoader:
     def close(self) -> None:
         """Drop the work that has not begun, and take in what the encoder finishes."""
         self._fetchers.shutdown(wait=False, cancel_futures=True)
-        self._embedders.shutdown(cancel_futures=True)
+        if self._embedders:
+            self._embedders.shutdown(cancel_futures=True)
         self._take_results()
 
     def _take_results(self) -> None:
@@ -114,8 +116,9 @@ class PhotoLoader:
         self._finish(key, Loaded(key, failure=failure))
 
     def _start_work(self) -> None:
-        if len(self._to_embed) >= max(LOOKUP_SIZE, self._encoder.batch_size) or (
-            self._to_embed and self._chunks < 2 * self._encoder.workers
+        if self._to_embed and (
+            len(self._to_embed) >= max(LOOKUP_SIZE, self._encoder.batch_size)
+            or self._chunks < 2 * self._encoder.workers
         ):
             self._start_embedding()
         while (
@@ -134,6 +137,9 @@ class PhotoLoader:
         for key in self._sink.known_photos(list(images)):
             self._finish_photo(key, images.pop(key))
         unknown, size = list(images.items()), self._encoder.batch_size
+        if not self._embedders:
+            self._embedders = ThreadPoolExecutor(self._encoder.workers, "embed")
+            self._images_ahead = max(IMAGES_AHEAD, 2 * self._encoder.workers * size)
         for start in range(0, len(unknown), size):
             chunk = unknown[start : start + size]
             self._chunks += 1

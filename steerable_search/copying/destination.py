@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, closing, contextmanager, nullcont
 from dataclasses import replace
 
 from steerable_ingest.encoders import Fingerprint
-from steerable_search.errors import SteerError, StoreBusyError, UsageError
+from steerable_search.errors import SteerError, UsageError
 from steerable_search.records.creation import create_records
 from steerable_search.records.manifest import Copying, read_manifest
 from steerable_search.records.names import collection_name, collections_of
@@ -47,19 +47,12 @@ def filling(
         target.add_fields(set(source.names("field")))
         target.add_indexes(source.names("index"))
         yield target
-        if not _is_ours(target, ours):
-            raise StoreBusyError(f'another copy to "{name}" took over from this one.')
         target.write_manifest(replace(target.manifest, copying=None))
     except BaseException:
         with suppress(SteerError):  # the next try tidies up otherwise
-            if _is_ours(target, ours):
+            if target.refresh().copying == ours:
                 _discard(store, name)
         raise
-
-
-def _is_ours(target: Records, ours: Copying) -> bool:
-    manifest = read_manifest(target.store, target.catalog)
-    return manifest is not None and manifest.copying == ours
 
 
 def _discard(store: Store, name: str) -> None:

@@ -9,7 +9,7 @@ from steerable_search.copying.verbatim import copy_verbatim
 from steerable_search.errors import UsageError
 from steerable_search.records.records import Records
 from steerable_search.store.interface import Store
-from steerable_search.writing.indexing import index_versions
+from steerable_search.writing.indexing import index_live
 from steerable_search.writing.switch import OnStep
 
 
@@ -48,9 +48,9 @@ def run_copy(
             for done in Reembedder(source, target, encoder, downloader).run(result):
                 on_step(f"Embedded the photos of {done:,} of {total:,} items")
             result.left_behind = retrain(source, target, encoder, on_step)
-            index_versions(target)
         else:
             copy_verbatim(source, target, on_step)
+        index_live(target)
         result.items, result.photos = target.items.count(), target.photos.collection.count()
         result.probes = list(target.version(target.manifest.live).probes)
     if result.from_thumbnails:

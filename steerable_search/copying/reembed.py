@@ -47,7 +47,9 @@ class Reembedder:
                 keys = {item.photo for item in items}
                 new = keys - target.photos.known(keys) - self._from_thumbnails(keys)
                 thumbnails = source.photos.thumbnails(new)
-            target.photos.put(photos := self._embedded(thumbnails))
+            photos = self._embedded(thumbnails)
+            target.refresh()
+            target.photos.put(photos)
             small = self._from_thumbnails(keys)
             changes.write(target, [Edit(_moved(item, small)) for item in items], [])
             result.embedded += len(photos)

@@ -18,6 +18,7 @@ def copy_verbatim(source: Records, target: Records, on_step: OnStep) -> None:
     is being written to."""
     on_step("Copying items and photos")
     for ids in pages(payload["id"] for payload in source.items.scan_keys("id")):
+        target.refresh()
         with source.writing:  # or a photo could be swept between the two reads
             dated = source.items.get_dated(ids).values()
             keys = {item.photo for item, _ in dated}
@@ -32,10 +33,10 @@ def copy_verbatim(source: Records, target: Records, on_step: OnStep) -> None:
 
 def _copy_version(source: Records, target: Records, slot: Slot, on_step: OnStep) -> Slot:
     on_step(f"Copying version {slot.number}")
+    target.refresh()
     version, new = source.version(slot), replace(target.new_slot(slot.number), ef=slot.ef)
     search = target.add_version(new, version)
     fill(target, version, search, partial(_hubs, source.search(slot)))
-    search.optimize()
     return new
 
 

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+from functools import lru_cache
 from typing import Any, TypeVar
 
 import msgspec
@@ -10,6 +11,7 @@ import numpy as np
 T = TypeVar("T")
 
 
+@lru_cache(maxsize=8192)  # a write asks for each id several times
 def point_id(*parts: str) -> str:
     """Return the UUID that these names always have."""
     digits = hashlib.blake2b("\0".join(parts).encode(errors="replace"), digest_size=16).hexdigest()

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Literal, Self
 
 from steerable_ingest.item import RAW
-from steerable_search.errors import StoreError
+from steerable_search.errors import StoreBusyError, StoreError
 from steerable_search.records.codec import point_id
 from steerable_search.records.fields import field_indexes
 from steerable_search.records.items import ItemRecords, PhotoRecords, any_of
@@ -49,12 +49,20 @@ class Records:
         return cls(store, catalog, manifest) if manifest else None
 
     def refresh(self) -> Manifest:
-        """Return the manifest as it is now. Only on a server can others have changed it."""
+        """Return the manifest as it is now. Only on a server can others have changed it.
+
+        A copy calls this before each write: it fails once another run of it has taken over.
+        """
         if self.store.shared:
-            self.manifest = read_manifest(self.store, self.catalog) or self.manifest
+            latest = read_manifest(self.store, self.catalog) or self.manifest
+            if self.manifest.copying not in (None, latest.copying):
+                raise StoreBusyError(f'another copy to "{self.catalog}" took over from this one.')
+            self.manifest = latest
         return self.manifest
 
     def write_manifest(self, manifest: Manifest) -> None:
+        if self.manifest.copying:
+            self.refresh()
         self.probes.upsert([manifest_point(manifest)])
         self.manifest = manifest
 

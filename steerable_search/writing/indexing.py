@@ -17,11 +17,11 @@ QUERIES = 100
 INDEXED_FROM = 10_000  # points; a smaller collection is scanned
 
 
-def index_versions(records: Records) -> None:
-    """Let HNSW catch up with the writes."""
-    for slot in records.refresh().slots:
+def index_live(records: Records) -> None:
+    """Let HNSW catch up with the writes. The previous version waits for a rollback."""
+    if records.items.count() >= INDEXED_FROM:
         with suppress(MissingCollectionError):  # a training has just retired it
-            records.search(slot).optimize()
+            records.search(records.refresh().live).optimize()
 
 
 def calibrate_ef(search: Collection, version: Version) -> int:

@@ -21,7 +21,7 @@ from steerable_search.connection import Connection
 from steerable_search.errors import IngestError, UsageError, did_you_mean
 from steerable_search.records.records import Records
 from steerable_search.writing import changes
-from steerable_search.writing.indexing import index_versions
+from steerable_search.writing.indexing import index_live
 from steerable_search.writing.sink import CatalogSink
 from steerable_search.writing.summary import (
     IngestResult,
@@ -80,7 +80,7 @@ def run_ingest(
     if records := connection.existing():
         _finish(connection, records, result, index)
         if not (result.dry_run or result.stopped or _is_small_write(result)):
-            index_versions(records)
+            index_live(records)
     return result
 
 

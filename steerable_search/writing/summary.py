@@ -24,8 +24,10 @@ class IngestResult(IngestSummary):
 def count_groups_with_two_photos(records: Records) -> int:
     listings = (payload["listing"].partition(":") for payload in records.items.scan_keys("listing"))
     hashes = ((hash(group), hash(photo)) for photo, _, group in listings if group)
-    pairs = np.unique(np.fromiter(hashes, np.dtype((np.int64, 2))), axis=0)
-    return int((np.unique(pairs[:, 0], return_counts=True)[1] > 1).sum())
+    pairs = np.fromiter(hashes, np.dtype((np.int64, 2)))
+    groups, photos = pairs[pairs[:, 0].argsort()].T
+    varied = groups[1:][(groups[1:] == groups[:-1]) & (photos[1:] != photos[:-1])]
+    return int(np.count_nonzero(np.diff(varied))) + bool(len(varied))
 
 
 def retraining_notes(records: Records) -> Iterator[str]:

@@ -18,7 +18,7 @@ from steerable_search.records.records import Records
 from steerable_search.store.interface import Collection, Point
 from steerable_search.version import STEER, Version
 from steerable_search.writing import changes
-from steerable_search.writing.indexing import calibrate_ef
+from steerable_search.writing.indexing import calibrate_ef, index_live
 from steerable_search.writing.publish import publish
 
 OnStep = Callable[[str], None]
@@ -83,7 +83,8 @@ def roll_back(records: Records) -> Slot:
         if manifest.previous is None:
             raise UsageError("there is no previous version: this catalog has not been trained.")
         _switch(records, manifest, manifest.previous, manifest.building)
-        return manifest.previous
+    index_live(records)
+    return manifest.previous
 
 
 def _unchanged(records: Records, base: Slot, building: Slot | None = None) -> Manifest:

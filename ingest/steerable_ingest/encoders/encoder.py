@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-import joblib
 import numpy as np
 from numpy.typing import NDArray
 
@@ -43,6 +42,8 @@ class ImageEncoder:
 
     @cached_property
     def workers(self) -> int:
+        import joblib
+
         return int(joblib.cpu_count())  # unlike os.cpu_count, it knows a container's quota
 
     @property
