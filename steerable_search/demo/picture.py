@@ -8,7 +8,7 @@ from steerable_search.pictures.contact import Strip, contact_sheet
 from steerable_search.pictures.tiles import hit_tiles, query_tile
 from steerable_search.query.request import SearchRequest
 
-HITS = 7
+HITS = 5
 
 
 def demo_sheet(catalog: Catalog) -> Image:

@@ -35,7 +35,7 @@ class Shaded:
         return Image.merge("RGB", bands).rotate(
             chance.uniform(-1.5, 1.5),
             Image.Resampling.BICUBIC,
-            translate=(chance.uniform(-3, 3), chance.uniform(-2, 2)),
+            translate=(round(chance.uniform(-3, 3)), round(chance.uniform(-2, 2))),
             fillcolor="white",
         )
 
