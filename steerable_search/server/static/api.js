@@ -5,7 +5,10 @@ import { askForKey, storedKey } from "./key.js";
 const IDS_AT_ONCE = 50;
 
 export async function loadCatalog(signal) {
-  const [info, { probes }] = await Promise.all([json("info", { signal }), json("probes", { signal })]);
+  const [info, { probes }] = await Promise.all([
+    json("info", { signal }),
+    json("probes", { signal }),
+  ]);
   return { ...info, probes };
 }
 

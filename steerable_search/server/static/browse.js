@@ -38,7 +38,10 @@ function addPage(words, cursor) {
     },
     (error) => {
       clear();
-      fill(end, failure(error, () => addPage(words, cursor)));
+      fill(
+        end,
+        failure(error, () => addPage(words, cursor)),
+      );
     },
   );
 }

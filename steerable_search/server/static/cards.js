@@ -4,6 +4,7 @@ import { from, href } from "./address.js";
 import { thumbnail } from "./api.js";
 import { h } from "./dom.js";
 import { picture } from "./pictures.js";
+import { swatch } from "./swatches.js";
 import { label } from "./terms.js";
 
 export const titleOf = (item) => String(item.fields.title ?? item.id);
@@ -35,16 +36,6 @@ export function shopLink(item) {
   const { link } = item.fields;
   const attributes = { href: link, target: "_blank", rel: "noopener noreferrer" };
   return /^https?:\/\//i.test(link) && h("a.shop-link", attributes, "Open in the shop ↗");
-}
-
-/** A dot of the color that a value names, if it names one. */
-export function swatch(value) {
-  const color = String(value).replaceAll(" ", "");
-  // Linen is a CSS color, but in a catalog it is a material.
-  if (!/^[a-z]+$/.test(color) || color === "linen" || !CSS.supports("color", color)) return null;
-  const dot = h("span.swatch");
-  dot.style.backgroundColor = color;
-  return dot;
 }
 
 /** An item's attributes, each marked as stated by the catalog or predicted from the photo. */

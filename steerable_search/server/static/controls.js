@@ -1,9 +1,9 @@
 // The buttons that steer, for each kind of attribute.
 
 import { amend, current } from "./address.js";
-import { swatch } from "./cards.js";
 import { byId, fill, h } from "./dom.js";
 import { noProbes } from "./states.js";
+import { swatch } from "./swatches.js";
 import { has, label, toggled } from "./terms.js";
 
 const VALUES_IN_VIEW = 12;
@@ -30,7 +30,12 @@ function attribute(probe) {
     h(
       "span.chip",
       {},
-      toggle(way, name, { "aria-label": `${text} ${words}`, "data-relative": relative && "" }, text),
+      toggle(
+        way,
+        name,
+        { "aria-label": `${text} ${words}`, "data-relative": relative && "" },
+        text,
+      ),
     );
   const group = (shortcuts, chips) =>
     h(

@@ -11,18 +11,17 @@ export function showLoading(column) {
 }
 
 /** `names` are the attributes to show for each hit. */
-export function showHits(column, summary, { hits, notes }, names, isNew = () => false) {
+export function showHits(column, summary, { hits }, names, isNew = () => false) {
   const earlier = cardsIn(column);
   const cards = hits.map((hit) => {
     const shown = Object.entries(hit.attributes).filter(([name]) => names.includes(name));
-    return card(hit, isNew(hit) && h("span.new", {}, "New"), readings(Object.fromEntries(shown)));
+    return card(
+      hit,
+      isNew(hit) && h("span.new", {}, "Brought in"),
+      readings(Object.fromEntries(shown)),
+    );
   });
-  showColumn(
-    column,
-    summary,
-    hits.length ? h("ol.grid", {}, cards) : empty("No hits"),
-    h("ul.notes", {}, notes.map((note) => h("li", {}, note))),
-  );
+  showColumn(column, summary, hits.length ? h("ol.grid", {}, cards) : empty("No hits"));
   for (const each of cards) takeOver(each, earlier.get(each.dataset.id));
 }
 

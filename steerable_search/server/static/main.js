@@ -24,7 +24,7 @@ function start() {
     (loaded) => {
       catalog = { ...loaded, reload: start };
       byId("by-text").hidden = !catalog.reads_text;
-      if (catalog.reads_text) byId("words").placeholder = "A title, an id or a description";
+      if (catalog.reads_text) byId("words").placeholder = "Title, id or description";
       buildControls(catalog.probes);
       show();
     },
@@ -43,7 +43,14 @@ function show() {
   VIEWS[view](state, catalog);
 
   // Steering stays where it is. Anything else is a new page, to the eye and to the keyboard.
-  const place = JSON.stringify([view, state.item, state.text, state.photo, state.find, state.probe]);
+  const place = JSON.stringify([
+    view,
+    state.item,
+    state.text,
+    state.photo,
+    state.find,
+    state.probe,
+  ]);
   if (place === shownPlace) return;
   byId("words").value = state.find || state.text;
   if (shownPlace) {

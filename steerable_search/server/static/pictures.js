@@ -4,7 +4,8 @@ import { h } from "./dom.js";
 
 const loaders = new WeakMap();
 const nearScreen = new IntersectionObserver(
-  (entries) => entries.filter((entry) => entry.isIntersecting).forEach(({ target }) => show(target)),
+  (entries) =>
+    entries.filter((entry) => entry.isIntersecting).forEach(({ target }) => show(target)),
   { rootMargin: "600px" },
 );
 

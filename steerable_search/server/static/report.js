@@ -2,10 +2,11 @@
 
 import { href } from "./address.js";
 import { lookUp } from "./api.js";
-import { card, percent, readings, swatch } from "./cards.js";
+import { card, percent, readings } from "./cards.js";
 import { byId, fill, h } from "./dom.js";
 import { latest } from "./latest.js";
-import { empty, failure, noProbes, placeholders } from "./states.js";
+import { empty, failure, noProbes, noteList, placeholders } from "./states.js";
+import { swatch } from "./swatches.js";
 import { label } from "./terms.js";
 
 const KINDS = {
@@ -31,13 +32,17 @@ export function showReport(state, { probes, reload }) {
   fill(view, top, report ? h("ul.grid", {}, placeholders(6)) : missing);
   run(
     async (signal) => report && lookUp(idsIn(report), signal),
-    (itemOf) => report && view.lastChild.replaceWith(typical(report, itemOf), disputed(report, itemOf)),
+    (itemOf) =>
+      report && view.lastChild.replaceWith(typical(report, itemOf), disputed(report, itemOf)),
     (error) => view.lastChild.replaceWith(failure(error, reload)),
   );
 }
 
 function idsIn({ typical, disputed }) {
-  return [...typical.flatMap(({ most, least }) => [...most, ...least]), ...disputed.map((d) => d.id)];
+  return [
+    ...typical.flatMap(({ most, least }) => [...most, ...least]),
+    ...disputed.map((d) => d.id),
+  ];
 }
 
 function overview(report) {
@@ -56,12 +61,24 @@ function overview(report) {
     h(
       "dl.figures",
       {},
-      figure("Read correctly", percent(report.accuracy), `Guessing gets ${percent(report.majority)}`),
-      figure("Tells values apart (AUC)", report.auc.toFixed(2), `${report.required_auc.toFixed(2)} is needed`),
+      figure(
+        "Read correctly",
+        percent(report.accuracy),
+        `Guessing gets ${percent(report.majority)}`,
+      ),
+      figure(
+        "Tells values apart (AUC)",
+        report.auc.toFixed(2),
+        `${report.required_auc.toFixed(2)} is needed`,
+      ),
       figure("Photos learned from", count(report.photos), `Among ${count(report.items)} items`),
-      figure("Labels disputed", count(report.disputed.length), h("a", { href: "#disputed" }, "See them")),
+      figure(
+        "Surest disputes",
+        count(report.disputed.length),
+        h("a", { href: "#disputed" }, "See the labels"),
+      ),
     ),
-    h("ul.notes", {}, notes(report).map((note) => h("li", {}, note))),
+    noteList(notes(report)),
   ];
 }
 
@@ -78,7 +95,16 @@ function notes({ notes, entangled, rare }) {
 
 function typical(report, itemOf) {
   const strip = (title, ids) =>
-    h("div", {}, h("h4", {}, title), h("ul", {}, ids.map((id) => card(itemOf(id)))));
+    h(
+      "div",
+      {},
+      h("h4", {}, title),
+      h(
+        "ul",
+        {},
+        ids.map((id) => card(itemOf(id))),
+      ),
+    );
   const row = ({ value, photos, auc }) => {
     const { most = [], least = [] } = report.typical.find((each) => each.value === value) ?? {};
     return h(
@@ -98,7 +124,11 @@ function typical(report, itemOf) {
     "section",
     {},
     h("h2", {}, "Most and least typical items"),
-    h("p", {}, "Among the items labeled with each value. Every score is on products it had not seen."),
+    h(
+      "p",
+      {},
+      "Among the items labeled with each value. Every score is on products it had not seen.",
+    ),
     report.values.map(row),
   );
 }

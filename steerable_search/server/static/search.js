@@ -1,15 +1,16 @@
 // A query, with its steered results beside the unsteered ones.
 
-import { amend, current } from "./address.js";
+import { amend } from "./address.js";
 import { search } from "./api.js";
 import { markControls } from "./controls.js";
-import { byId, fill, h } from "./dom.js";
+import { byId, fill } from "./dom.js";
 import { HITS, showHits, showLoading } from "./hits.js";
 import { latest } from "./latest.js";
 import { showOrigin, showOwnAttributes } from "./origin.js";
+import { showSentence } from "./sentence.js";
 import { showSnippets } from "./snippets.js";
-import { failure } from "./states.js";
-import { allTerms, attributeOf, phrase, toggled } from "./terms.js";
+import { failure, noteList } from "./states.js";
+import { allTerms, attributeOf } from "./terms.js";
 
 const SLIDER_PAUSE_MS = 70;
 const ATTRIBUTES_WHEN_UNSTEERED = 2;
@@ -19,6 +20,7 @@ let baseline; // the unsteered results, which steering does not change
 let sliding;
 
 export function showSearch(state, catalog) {
+  document.title = `Like ${state.photo || state.item || state.text} · Steerable search`;
   showOrigin(state);
   markControls(state);
   showSentence(state, catalog);
@@ -37,28 +39,10 @@ export function showSearch(state, catalog) {
 }
 
 slider.onchange = () => amend({ strength: slider.valueAsNumber }, "slide");
-byId("filter").onsubmit = (event) => {
-  event.preventDefault();
-  amend({ where: byId("where").value.trim() });
-};
+byId("where").onchange = ({ target }) => amend({ where: target.value.trim() });
 
 function showStrength() {
   fill(byId("strength-shown"), slider.valueAsNumber.toFixed(2));
-}
-
-function showSentence(state, { probes }) {
-  const terms = allTerms(state);
-  const remover = ({ way, term }) => {
-    const onclick = () => {
-      amend(toggled(current(), way, term));
-      byId("results").focus({ preventScroll: true });
-    };
-    const words = phrase({ way, term }, probes);
-    return h(`button.term.${way}`, { type: "button", title: "Remove", onclick }, words);
-  };
-  const subject = state.photo ? "your photo" : state.text ? "your words" : "this item";
-  fill(byId("sentence"), `Like ${subject}`, terms.length > 0 && ", but", terms.map(remover));
-  document.title = `Like ${state.photo || state.item || state.text} · Steerable search`;
 }
 
 function requestFor({ item, text, toward, away, keep, strength, where }, { probes }) {
@@ -79,13 +63,17 @@ function showResults(state, catalog) {
   }
   steered.hidden = !terms.length;
   unsteered.hidden = false;
-  fill(byId("trouble"));
+  byId("messages").querySelector(".failure")?.remove();
 
   const load = async (signal) => {
     if (state.photo && !state.file) {
-      throw new Error(`An address cannot hold a photo. Drop, paste or choose ${state.photo} again.`);
+      throw new Error(
+        `An address cannot hold a photo. Drop, paste or choose ${state.photo} again.`,
+      );
     }
-    const after = terms.length ? await search(requestFor(state, catalog), state.file, signal) : null;
+    const after = terms.length
+      ? await search(requestFor(state, catalog), state.file, signal)
+      : null;
     const isKnown = baseline && baseline.results.version === after?.version;
     return { after, before: isKnown ? baseline.results : await search(plain, state.file, signal) };
   };
@@ -95,7 +83,7 @@ function showResults(state, catalog) {
   };
   run(load, show, (error) => {
     steered.hidden = unsteered.hidden = true;
-    fill(byId("trouble"), failure(error, catalog.reload));
+    fill(byId("messages"), failure(error, catalog.reload));
   });
 }
 
@@ -105,11 +93,12 @@ function compare(after, before, terms, { probes }) {
     : probes.slice(0, ATTRIBUTES_WHEN_UNSTEERED).map((probe) => probe.name);
   let summary = probes.length ? "Click a value to go toward it, or its − to go away from it" : "";
   showOwnAttributes(before.query);
+  fill(byId("messages"), noteList((after ?? before).notes));
   showHits(unsteered, after ? "The closest items" : summary, before, names);
   if (after) {
     const old = new Set(before.hits.map((hit) => hit.id));
     const isNew = (hit) => !old.has(hit.id);
-    summary = `${after.hits.filter(isNew).length} of ${after.hits.length} hits are new`;
+    summary = `${after.hits.filter(isNew).length} of ${after.hits.length} brought in`;
     showHits(steered, summary, after, names, isNew);
   }
   fill(byId("announcement"), after ? summary : `${before.hits.length} hits`);

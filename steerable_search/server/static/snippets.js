@@ -55,7 +55,7 @@ function python(url, request, photo) {
 }
 
 function snippet(language, code) {
-  const block = h("pre", {}, code);
+  const block = h("pre", { tabindex: 0 }, code);
   const copy = async ({ target }) => {
     try {
       await navigator.clipboard.writeText(code);

@@ -1,4 +1,4 @@
-// What stands in for content that is loading, missing or broken.
+// Notes, and what stands in for content that is loading, missing or broken.
 
 import { h } from "./dom.js";
 
@@ -20,6 +20,14 @@ export function failure(error, retry) {
     h("h2", {}, "That did not work"),
     h("p", {}, message),
     h("button.button", { type: "button", onclick: retry }, "Try again"),
+  );
+}
+
+export function noteList(notes) {
+  return h(
+    "ul.notes",
+    {},
+    notes.map((note) => h("li", {}, note)),
   );
 }
 

@@ -1,4 +1,4 @@
-// Terms such as "color=blue": which ones a probe offers, and how they read in a sentence.
+// Terms such as "color=blue": which ones a query has, and how a click changes them.
 
 const folded = (term) => term.replace(/@[\d.]+$/, "").toLowerCase();
 
@@ -21,15 +21,4 @@ export function toggled(state, way, term) {
   }
   if (!isOn) lists[way].push(term);
   return lists;
-}
-
-export function phrase({ way, term }, probes) {
-  const name = label(attributeOf(term));
-  if (way === "keep") return `same ${name}`;
-  const toward = way === "toward";
-  if (term.includes("=")) return `${toward ? "" : "not "}${term.slice(term.indexOf("=") + 1)}`;
-  const kind = probes.find((probe) => probe.name === attributeOf(term))?.kind;
-  if (kind === "numeric") return `${toward ? "more" : "less"} ${name}`;
-  if (kind === "yes-no") return `${toward ? "with" : "without"} ${name}`;
-  return `another ${name}`;
 }
