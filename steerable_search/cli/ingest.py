@@ -97,7 +97,8 @@ def _interval(ctx: click.Context, param: click.Parameter, text: str | None) -> f
 @click.option(
     "--rejects",
     type=click.Path(dir_okay=False, readable=False),
-    help="Where to write rejected rows, if there are any.  [default: steer-rejects.csv]",
+    help="Where to write rejected rows, if there are any. The default is steer-rejects.csv, with"
+    " any catalog, source and shard added to the name.",
 )
 @allow_host_option
 @click.option(

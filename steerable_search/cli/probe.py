@@ -126,7 +126,8 @@ def predict(
     write = write_json if as_json else write_csv
     if output is None:
         write(predictions, sys.stdout)
-        return sys.stdout.flush()
+        sys.stdout.flush()  # a closed pipe or a full disk is met here, not at exit
+        return
     # Excel needs the byte-order mark.
     with output.open("w", encoding="utf-8" if as_json else "utf-8-sig", newline="") as file:
         write(predictions, file)

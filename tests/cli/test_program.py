@@ -124,7 +124,7 @@ def test_catalog_text_cannot_control_the_terminal(steer, feed):
     commands = ["probe train color", "probe list", "probe predict color", "probe export color"]
     commands += ["info", "search P1-red-S --away color", "search P1-red-S --json"]
     outputs = [steer(*command.split()).output for command in commands]
-    outputs.append(steer("search", "P1-red-S", "--toward", "color=redx", status=1).output)
+    outputs.append(steer("search", "P1-red-S", "--away", f"x{sequence}x", status=1).output)
     for output in outputs:
         assert "2j" in output.lower()  # control: the text is there
         assert not set(output) & set("\x1b\x07\x9b\u202e")
