@@ -9,10 +9,8 @@ from pathlib import Path
 from fastapi import FastAPI
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
-from starlette.exceptions import HTTPException
 
 from steerable_search.catalog import Catalog
-from steerable_search.errors import SteerError
 from steerable_search.server import refusals
 from steerable_search.server.description import describe
 from steerable_search.server.guard import Guard
@@ -34,7 +32,7 @@ def create_app(catalog: Catalog, settings: Settings | None = None) -> FastAPI:
         lifespan=_lifespan,
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
-        exception_handlers=dict.fromkeys([SteerError, HTTPException, Exception], refusals.handle),
+        exception_handlers=refusals.HANDLERS,
     )
     app.state.service = service
     app.add_middleware(Guard, service=service)

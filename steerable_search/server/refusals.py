@@ -1,8 +1,10 @@
 """Every error as JSON that names its cause."""
 
+from typing import Any
+
 from msgspec import Struct
 from starlette.exceptions import HTTPException
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
 from steerable_search import errors
@@ -15,6 +17,7 @@ _STATUSES: dict[type[Exception], int] = {
     errors.StoreError: 503,
     errors.UsageError: 400,
     errors.SteerError: 422,
+    ClientDisconnect: 400,  # nobody reads it, but it is no fault of the service's
 }
 _CODES = {
     400: "bad_request",
@@ -68,5 +71,8 @@ def refusal(error: Exception) -> Response:
     return response
 
 
-async def handle(request: Request, error: Exception) -> Response:
+async def _handle(request: Request, error: Exception) -> Response:
     return refusal(error)
+
+
+HANDLERS: dict[Any, Any] = dict.fromkeys([*_STATUSES, HTTPException, Exception], _handle)

@@ -14,7 +14,9 @@ from steerable_search.version import TrainedProbe
 
 _ADDRESSES = ("image", "link")
 _USER = re.compile(r"^((?:[a-z][a-z0-9+.-]*:)?//)[^/?#]*@", re.IGNORECASE)
-_SIGNED = re.compile(r"[?&][^=&]*(sig|token|key|secret|pass|auth|credential)[^=&]*=", re.IGNORECASE)
+_SIGNED = re.compile(
+    r"(signature|token|secret|password|credential|apikey|[-_?&](sig|key|auth))=", re.IGNORECASE
+)
 _LOCAL = re.compile(r"/(?!/)|[\\~]|[a-zA-Z]:[\\/]|\.\.[\\/]")
 
 

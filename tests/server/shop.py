@@ -13,7 +13,7 @@ ITEM = "P1-red-S"
 # Each is in the catalog, and in no answer to a search key.
 SECRETS = ("supplier", "Dyeworks", "hunter2", "X-Amz-Signature", "/srv/private")
 _IMAGES = (
-    "https://shop:hunter2@cdn.example/a.jpg?v=1",
+    "https://shop:hunter2@cdn.example/a.jpg?design=1",
     "https://cdn.example/b.jpg?X-Amz-Signature=f00",
     "/srv/private/c.jpg",
 )

@@ -58,7 +58,7 @@ def test_public_fields_and_attributes_are_shown_and_filter(reader):
         *("group", "title", "price", "image", "color")
     }
     images = {item["fields"]["image"] for item in reader.get("/items").json()["items"]}
-    assert images == {"https://cdn.example/a.jpg?v=1", "https://cdn.example/b.jpg", "c.jpg"}
+    assert images == {"https://cdn.example/a.jpg?design=1", "https://cdn.example/b.jpg", "c.jpg"}
 
 
 def test_the_operator_chooses_the_public_fields(serve, shared_catalog):
