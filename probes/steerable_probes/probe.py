@@ -29,3 +29,8 @@ def best_guess(attribute: Attribute, probabilities: Matrix) -> Indices:
     if attribute.kind == "numeric":
         probabilities = (np.cumsum(probabilities, axis=-1) >= 0.5).astype(np.float32)
     return np.asarray(probabilities.argmax(axis=-1))
+
+
+def guesses(attribute: Attribute, probabilities: Matrix) -> Matrix:
+    """Return the best guesses as 0 and 1, in the form of labels."""
+    return np.eye(len(attribute.values), dtype=np.float32)[best_guess(attribute, probabilities)]

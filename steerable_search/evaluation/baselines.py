@@ -12,7 +12,7 @@ import numpy as np
 from steerable_probes.arrays import Indices, Mask, Matrix
 from steerable_probes.fit.directions import fit_directions
 from steerable_probes.fit.queries import Queries
-from steerable_probes.probe import best_guess
+from steerable_probes.probe import guesses
 from steerable_probes.score import stated_or_predicted
 from steerable_search.evaluation.split import Split
 
@@ -56,10 +56,8 @@ class Baselines:
         meets = split.truth.meets(queries.toward)
         yield STATED_FILTER, "unlabeled left out", filtered(meets & known)
         yield STATED_FILTER, "unlabeled kept", filtered(meets | ~known)
-        guesses = np.eye(len(meets.T), dtype=np.float32)[
-            best_guess(split.attribute, split.predicted)
-        ]
-        believed = stated_or_predicted(split.truth.targets, known[:, 0], guesses)
+        guessed = guesses(split.attribute, split.predicted)
+        believed = stated_or_predicted(split.truth.targets, known[:, 0], guessed)
         yield PREDICTED_FILTER, "", filtered(split.attribute.meets(believed)[side] > 0.5)
 
     @cached_property

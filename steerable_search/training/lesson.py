@@ -16,6 +16,7 @@ from steerable_probes.fit.directions import fit_directions
 from steerable_probes.fit.gate import read_quality
 from steerable_probes.fit.identity import Trial
 from steerable_probes.fit.labels import learnable
+from steerable_probes.fit.prior import with_catalog_prior
 from steerable_probes.fit.probe import fit_probe
 from steerable_probes.fit.queries import Truth
 from steerable_probes.score import Calibration
@@ -57,12 +58,15 @@ class Lesson:
         self.attribute = attribute = learnable(recipe.kind, self._labels)
         targets, known = attribute.encode(self._labels)
         teaches = targets.sum(axis=1) > 0
+        picked = bool(recipe.examples)
         fitted = fit_probe(taps, attribute, targets, teaches, groups)
-        self.model = fitted.probe
         self.raw, self.targets = joined(taps, [RAW])[teaches], targets[teaches]
         self.reading = read_quality(
-            attribute, fitted.probabilities[teaches], self.targets, groups[teaches]
+            attribute, fitted.probabilities[teaches], self.targets, groups[teaches], picked
         )
+        if picked:
+            fitted = with_catalog_prior(fitted, targets, teaches)
+        self.model = fitted.probe
         inside = len(sample)
         self.truth = Truth(attribute, targets[:inside], known[:inside], sample.groups)
         self.held_out: Matrix = fitted.probabilities[:inside]

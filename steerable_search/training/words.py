@@ -9,7 +9,7 @@ from steerable_ingest.encoders import EncoderChoice
 from steerable_ingest.encoders.encoder import ImageEncoder
 from steerable_ingest.images import decode
 from steerable_ingest.item import RAW, Taps
-from steerable_probes.arrays import Indices, Matrix, joined, normalize, softmax
+from steerable_probes.arrays import Indices, Matrix, joined, normalize
 from steerable_probes.attribute import Stated
 from steerable_probes.fit.groups import at_most
 from steerable_search.errors import TrainingError
@@ -18,7 +18,6 @@ from steerable_search.records.records import Records
 from steerable_search.training.sample import Sample
 
 PHOTOS = 1000
-SUREST = 0.7  # the share of each word's photos that is kept
 PROMPTS = (
     "a photo of a {word} product",
     "a product whose {name} is {word}",
@@ -26,7 +25,8 @@ PROMPTS = (
     "{word} {name}",
     "{word}",
 )
-CLIP_SHARPNESS = 100
+# A word that fits every photo well is partly CLIP's favorite, and partly just common.
+BIAS = 0.5
 
 
 def label_by_words(
@@ -48,12 +48,9 @@ def label_by_words(
     else:
         clip = ImageEncoder(EncoderChoice.parse("clip"))
         images = joined(embed_thumbnails(clip, _thumbnails(records, sample, rows)), [RAW])
-    chances = softmax(CLIP_SHARPNESS * images @ word_vectors(clip, name, words).T)
-    best, sure = chances.argmax(axis=1), chances.max(axis=1)
-    for column in np.unique(best):
-        chosen = (best == column) & (sure >= np.quantile(sure[best == column], 1 - SUREST))
-        for row in rows[chosen]:
-            result[row] = (words[column],)
+    fits = images @ word_vectors(clip, name, words).T
+    for row, best in zip(rows, (fits - BIAS * fits.mean(axis=0)).argmax(axis=1), strict=True):
+        result[row] = (words[best],)
     return result
 
 

@@ -1,6 +1,7 @@
 """Calibrate strength 1: how hard to push toward and away, on this catalog's held-out groups."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from steerable_probes.arrays import Matrix
 from steerable_probes.fit.identity import Trial
 from steerable_probes.fit.queries import Queries, Truth
 from steerable_probes.metrics import first_hit_ranks, top_columns
+from steerable_probes.probe import guesses
 from steerable_probes.score import Calibration, Push, stated_or_predicted
 
 TAUS = (0.015, 0.025, 0.04, 0.06, 0.09, 0.14, 0.2)
@@ -18,7 +20,7 @@ SHORTLIST = 300
 # Finding the variant comes first, but a page of hits that ignore the term looks broken.
 WORTH_OF_PAGE = 0.1
 OPEN_CAP = 0.7
-OPEN_SHARE = 0.95
+OPEN_SHARE = 0.9  # of what the hardest push gains
 
 
 def calibrate(truth: Truth, predicted: Matrix, trials: Sequence[Trial]) -> Calibration:
@@ -31,20 +33,26 @@ def _calibrate(truth: Truth, predicted: Matrix, trials: Sequence[Trial], toward:
     asked = [truth.variant_queries(trial.queries, toward, MAX_QUERIES) for trial in trials]
     if sum(map(len, asked)) >= MIN_VARIANT_QUERIES:
         contests = [
-            _Contest(truth, predicted, trial, queries)
+            _Contest(truth, predicted, trial, queries, Push())
             for trial, queries in zip(trials, asked, strict=True)
             if len(queries)
         ]
         pushes = [Push(tau, cap) for tau in TAUS for cap in CAPS]
         return max(pushes, key=lambda push: sum(each.merit(push) for each in contests))
-    # With no variants to find, push no harder than it takes to fill the page.
-    queries = truth.open_queries(np.arange(len(predicted)), toward, MAX_QUERIES // 2)
+    return _fill_the_page(truth, predicted, trials[0], toward)
+
+
+def _fill_the_page(truth: Truth, predicted: Matrix, trial: Trial, toward: bool) -> Push:
+    """With no variants to find, push no harder than it takes to fill the page."""
+    believed = stated_or_predicted(truth.targets, truth.known, guesses(truth.attribute, predicted))
+    everyone = replace(truth, targets=believed, known=np.ones_like(truth.known))
+    queries = everyone.open_queries(np.arange(len(predicted)), toward, MAX_QUERIES // 2)
     if not len(queries):
         return Push()
-    contest = _Contest(truth, predicted, trials[0], queries)
-    shares = {tau: contest.share(contest.scores(Push(tau, OPEN_CAP))) for tau in TAUS}
-    enough = OPEN_SHARE * max(shares.values())
-    return Push(next(tau for tau in TAUS if shares[tau] >= enough), OPEN_CAP)
+    contest = _Contest(truth, predicted, trial, queries, Push(TAUS[-1], OPEN_CAP))
+    shares = {tau: contest.share(contest.scores(Push(tau, OPEN_CAP))) for tau in (0, *TAUS)}
+    enough = shares[0] + OPEN_SHARE * (max(shares.values()) - shares[0])
+    return Push(next((tau for tau in TAUS if shares[tau] >= enough), TAUS[0]), OPEN_CAP)
 
 
 class _Contest:
@@ -53,7 +61,9 @@ class _Contest:
     The query's own variants are always predicted: a stated one would come first anyway.
     """
 
-    def __init__(self, truth: Truth, predicted: Matrix, trial: Trial, queries: Queries) -> None:
+    def __init__(
+        self, truth: Truth, predicted: Matrix, trial: Trial, queries: Queries, rough: Push
+    ) -> None:
         def meets(probabilities: Matrix) -> Matrix:
             return truth.attribute.meets(probabilities)[not queries.toward].T[queries.columns]
 
@@ -68,7 +78,7 @@ class _Contest:
         is_hit = np.zeros_like(own)
         is_hit[queries.hits] = True
 
-        short = top_columns(base + Push().evidence(chances), SHORTLIST)
+        short = top_columns(base + rough.evidence(chances), SHORTLIST)
         best_belief = meets(stated_or_predicted(truth.targets, truth.known, predicted))
         self._base, self._chances, self._wanted = (
             np.take_along_axis(each, short, 1) for each in (base, chances, best_belief)

@@ -10,9 +10,11 @@ from steerable_probes.metrics import auc
 from steerable_probes.probe import best_guess
 
 MIN_AUC = 0.65
-# Few labels must beat luck by more, up to a bar that five examples a side can clear.
+# Few labels must beat luck by more, up to a bar that a readable attribute still clears.
 STANDARD_ERRORS = 3
 MAX_REQUIRED_AUC = 0.8
+# A handful of examples is there to be tried, and too few to judge: the bar starts at chance.
+EXAMPLES_TO_JUDGE = (10, 40)
 
 
 @dataclass(frozen=True)
@@ -29,9 +31,13 @@ class Reading:
 
 
 def read_quality(
-    attribute: Attribute, probabilities: Matrix, targets: Matrix, groups: Indices
+    attribute: Attribute,
+    probabilities: Matrix,
+    targets: Matrix,
+    groups: Indices,
+    picked: bool = False,
 ) -> Reading:
-    """Score held-out probabilities against the labels."""
+    """Score held-out probabilities against the labels, which are `picked` if examples."""
     chances, truths = attribute.meets(probabilities)[0], attribute.meets(targets)[0] > 0.5
     scores, weights, variances = {}, [], []
     for value, chance, truth in zip(attribute.values, chances.T, truths.T, strict=True):
@@ -45,10 +51,13 @@ def read_quality(
     # The columns of two values, or of bins, say much the same thing, and so count as one test.
     alike = attribute.kind == "numeric" or len(scores) == 2
     error = np.sqrt((shares if alike else shares**2) @ np.array(variances))
+    required = np.clip(0.5 + STANDARD_ERRORS * error, MIN_AUC, MAX_REQUIRED_AUC)
+    if picked:
+        required = np.interp(len(targets), EXAMPLES_TO_JUDGE, (0.5, MIN_AUC))
     guessed = targets[np.arange(len(targets)), best_guess(attribute, probabilities)]
     return Reading(
         auc=float(shares @ np.array(list(scores.values()))) if scores else 0.5,
-        required_auc=float(np.clip(0.5 + STANDARD_ERRORS * error, MIN_AUC, MAX_REQUIRED_AUC)),
+        required_auc=float(required),
         accuracy=float(guessed.mean()),
         majority=float(targets.mean(axis=0).max()),
         auc_by_value={} if attribute.kind == "numeric" else scores,
