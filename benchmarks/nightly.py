@@ -173,7 +173,7 @@ def own_megabytes(process="self"):
     return own, own + sum(own_megabytes(child)[1] for child in children)
 
 
-def peak_megabytes(store, feed, vectors):
+def peak_megabytes(store, feed, vectors, dry_run):
     samples, done = [], threading.Event()
 
     def watch():
@@ -182,22 +182,25 @@ def peak_megabytes(store, feed, vectors):
 
     threading.Thread(target=watch, daemon=True).start()
     with Catalog.open(store) as catalog:
-        catalog.ingest(feed, vectors=vectors)
+        catalog.ingest(feed, vectors=vectors, dry_run=dry_run)
     done.set()
     return np.max(samples, axis=0)
 
 
 def memory(folder, scale):
-    small, large = (
-        in_new_process(
-            peak_megabytes,
-            folder / f"store{rows}",
-            *vector_feed(folder / str(rows), int(rows * scale), dimension=64),
-        )
-        for rows in (50_000, 500_000)
-    )
-    show("peak memory, ten times the rows", large[0], small[0], "< 1.5", "MB")
-    show("  with the index builder's process", large[1], small[1], "none", "MB")
+    feeds = [vector_feed(folder / str(n), int(n * scale), dimension=64) for n in (50_000, 500_000)]
+
+    def peaks(dry_run):
+        return [
+            in_new_process(peak_megabytes, feed.with_name("store"), feed, vectors, dry_run)
+            for feed, vectors in feeds
+        ]
+
+    small, large = peaks(dry_run=True)
+    show("peak memory of a dry run, ten times the rows", large[0], small[0], "< 1.5", "MB")
+    small, large = peaks(dry_run=False)
+    show("  of an ingest, with Edge's indexes", large[0], small[0], "< 1.5", "MB")
+    show("  and with the process that builds HNSW", large[1], small[1], "none", "MB")
 
 
 ROWS = {row.__name__: row for row in (rerun, stock, latency, memory)}
