@@ -113,7 +113,9 @@ def stock(folder, scale):
         print(f"  loaded {items / load:,.0f} items a second, index included")
         show("stock of a tenth / load", restock(0), load, "< 0.2")
         writes = [timed(catalog.ingest, [{"id": str(n), "stock": 9}]) for n in range(100)]
-        show("one small write / load", 1000 * median(writes), 1000 * load, "a few ms", "ms")
+        searches = [timed(catalog.search, str(n)) for n in range(100)]
+        write, search = 1000 * median(writes), 1000 * median(searches)
+        show("one small write / one search", write, search, "a few ms", "ms")
         catalog.train("color")
         show("stock of a tenth, trained / load", restock(1), load, "< 0.2")
         show("  another tenth, which may rebuild the index", restock(2), load, "none")
