@@ -84,7 +84,7 @@ class LanguageModel:
 
         rows = [self._encode(prompt, room=tokens) for prompt in prompts]
         sampling = {"temperature": float(temperature), "top_k": TOP_K} if temperature else {}
-        completions = []
+        completions: list[Completion] = []
         with torch.random.fork_rng():
             torch.manual_seed(seed)
             for start in range(0, len(rows), WRITE_BATCH):

@@ -8,7 +8,7 @@ import msgspec
 from steerable_probes.activation.vector import SteeringVector
 from steerable_search.errors import MissingCollectionError, StoreError
 from steerable_search.records.codec import from_text, point_id, to_text
-from steerable_search.records.records import collection_name
+from steerable_search.records.names import collection_name
 from steerable_search.store.interface import Point, Store
 
 FORMAT = 1

@@ -31,7 +31,7 @@ class ResidualStream:
         order = attention_mask.argsort(dim=1, descending=True, stable=True)
         ids, masks = input_ids.gather(1, order), attention_mask.gather(1, order)
         parts = []
-        for batch, mask in zip(ids.split(BATCH), masks.split(BATCH), strict=True):
+        for batch, mask in zip(torch.split(ids, BATCH), torch.split(masks, BATCH), strict=True):
             counted = mask.bool().clone()
             # Many models park attention on the first token, whose norm is dozens of times larger.
             counted[:, 0] = ~counted[:, 1:].any(dim=1)
@@ -46,7 +46,7 @@ class ResidualStream:
             patches = hidden[:, prefix:]
             return patches.mean(dim=1), patches.norm(dim=-1).median(dim=1).values
 
-        return _joined([self._record(read, batch) for batch in pixels.split(BATCH)])
+        return _joined([self._record(read, batch) for batch in torch.split(pixels, BATCH)])
 
     @contextmanager
     def steer(self, *pushes: tuple[SteeringVector, float]) -> Iterator[None]:
