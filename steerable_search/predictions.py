@@ -1,11 +1,11 @@
 """What a probe reads in each item's photo, as data."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
 from steerable_ingest.item import Item
-from steerable_probes.arrays import Indices, Matrix
+from steerable_probes.arrays import Indices, Matrix, Vector
 from steerable_probes.attribute import Attribute, Stated
 from steerable_probes.probe import best_guess
 from steerable_search.recipe import Recipe
@@ -18,12 +18,16 @@ from steerable_search.version import Reading, TrainedProbe, predictions
 UNLIKELY, LIKELY = 0.1, 0.6
 
 
-def predict(records: Records, probe: TrainedProbe, disagreements: bool) -> Iterator[Prediction]:
+def predict(
+    records: Records, probe: TrainedProbe, disagreements: bool, held_out: Mapping[str, Vector]
+) -> Iterator[Prediction]:
+    """`held_out` holds probabilities, by photo, to use in place of the probe's own."""
     for page in pages(records.items.scan()):
         keys, taps = records.photos.taps({item.photo for item in page})
-        rows = {key: row for row, key in enumerate(keys)}
-        items = [item for item in page if item.photo in rows]
-        probabilities = probe.model.probabilities(taps)[[rows[item.photo] for item in items]]
+        by_photo = dict(zip(keys, probe.model.probabilities(taps), strict=True))
+        if not (items := [item for item in page if item.photo in by_photo]):
+            continue
+        probabilities = np.array([held_out.get(i.photo, by_photo[i.photo]) for i in items])
         if disagreements:
             labels = [probe.recipe.stated(item) for item in items]
             doubts = contradicted(probe.attribute, probabilities, labels)

@@ -30,7 +30,12 @@ class Probes(Mapping[str, TrainedProbe]):
         """Yield what the probe reads in each item's photo, or only where it disputes the label."""
         from steerable_search.predictions import predict
 
-        return predict(self._records(), self[name], disagreements)
+        records, probe = self._records(), self[name]
+        if disagreements:
+            from steerable_search.training.trainer import second_opinion
+
+            return second_opinion(records, probe)
+        return predict(records, probe, disagreements=False, held_out={})
 
     def delete(self, name: str) -> None:
         """Switch to a version without the probe. `Catalog.rollback` brings it back."""

@@ -15,6 +15,7 @@ class SpaceSettings:
     total: float  # the weight of the covariance among all photos
     size: int = 192
     steps: int = 0  # of contrastive training
+    coarse: float = 0  # the share of the variance that is left to the raw embedding's main axes
 
 
 @dataclass(frozen=True)

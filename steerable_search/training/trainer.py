@@ -1,6 +1,7 @@
 """Train a probe, and make the version that has it live."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 
 from steerable_ingest.encoders.encoder import ImageEncoder
@@ -9,9 +10,10 @@ from steerable_probes.attribute import NO, YES
 from steerable_probes.errors import ProbeError
 from steerable_probes.fit.identity import FittedIdentity, fit_identity, held_out_trials
 from steerable_search.errors import TrainingError
+from steerable_search.predictions import predict
 from steerable_search.recipe import Recipe
 from steerable_search.records.records import Records
-from steerable_search.report import ProbeReport
+from steerable_search.report import Prediction, ProbeReport
 from steerable_search.training.assemble import assemble
 from steerable_search.training.definition import Definition, checked_name, make_recipe, with_kind
 from steerable_search.training.lesson import Lesson, Outsiders
@@ -106,3 +108,17 @@ def with_probes(records: Records, base: Version, probes: Mapping[str, TrainedPro
         fitted = identity_of(records, sample, sample.other_fields(but=columns))
         base = replace(base, identity=fitted.space, identity_summary=fitted.summary)
     return assemble(base, probes, sample)
+
+
+def second_opinion(records: Records, probe: TrainedProbe) -> Iterator[Prediction]:
+    """Yield the disputed labels. A probe believes what it was taught, so each photo that taught
+    it is read by one that is fitted without the photo's group."""
+    held_out = {}
+    if probe.recipe.column and not (probe.recipe.words or probe.recipe.imported):
+        sample = draw_sample(records, [probe.recipe])
+        with suppress(ProbeError):  # the labels have since been cleared
+            lesson = Lesson(sample, probe.recipe, sample.labels(probe.recipe))
+            photos = (items[0].photo for items in sample.items)
+            held_out = dict(zip(photos, lesson.held_out, strict=True))
+            probe = replace(probe, model=lesson.model)
+    return predict(records, probe, disagreements=True, held_out=held_out)

@@ -94,5 +94,5 @@ def test_another_timm_model_loads_from_a_folder(tmp_path, monkeypatch, images):
 
 
 def test_an_unknown_model_is_explained(images):
-    with pytest.raises(IngestError, match="cannot load the model timm:dinov9.*Check its name"):
+    with pytest.raises(IngestError, match=r"cannot load the model timm:dinov9.*Check its name"):
         ImageEncoder(EncoderChoice.parse("dinov9")).embed(images[:1])

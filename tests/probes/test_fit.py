@@ -9,6 +9,7 @@ from steerable_probes.fit.groups import fold_numbers, variant_pairs
 from steerable_probes.fit.identity import fit_identity
 from steerable_probes.fit.labels import learnable
 from steerable_probes.fit.probe import fit_probe
+from steerable_probes.hub import hub_term, nearest_similarities
 from steerable_probes.metrics import association, auc, mean_with_margin
 
 
@@ -88,7 +89,12 @@ def test_the_identity_space_finds_variants_of_products_that_it_never_saw(chance)
     unseen, unseen_groups = recolored(chance, 100, color=5)
     assert finds_variant(unseen["raw"], unseen_groups) < 0.5
     assert finds_variant(space(unseen), unseen_groups) > 0.9
-    assert space.match.probability(0.95, 0.2) > 0.5 > space.match.probability(0.1, 0.2)
+    vectors = space(unseen)
+    hubs = hub_term(nearest_similarities(vectors, 10), space.hub)
+    variant, stranger = (
+        space.match.probability(vectors[0] @ vectors[row], hubs[0] + hubs[row]) for row in (1, 3)
+    )
+    assert variant > 0.5 > stranger
 
 
 @pytest.mark.parametrize(("products", "color"), [(100, 0), (5, 5)])

@@ -34,6 +34,6 @@ def test_a_damaged_file_is_refused_and_changes_nothing(catalog_of, exported):
     other, edited = catalog_of(garments()), json.loads(exported)
     edited["probe"]["model"]["attribute"]["values"].append("mauve")
     for content in (exported[:500], b"\x80\x04pickle", b"[" * 100_000, json.dumps(edited).encode()):
-        with pytest.raises(UsageError, match="[Ee]xport"):
+        with pytest.raises(UsageError, match=r"[Ee]xport"):
             other.probes.add(content)
     assert other.info().version == 0

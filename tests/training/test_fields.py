@@ -185,7 +185,7 @@ def test_a_sample_of_a_large_catalog_keeps_groups_whole_and_finds_the_labels(cat
 
 def test_bad_definitions_name_the_way_out(catalog_of):
     catalog = catalog_of(one_size())
-    with pytest.raises(NotFoundError, match='Did you mean "color".*--words'):
+    with pytest.raises(NotFoundError, match=r'Did you mean "color".*--words'):
         catalog.train("colour")
     with pytest.raises(TrainingError, match="two values"):
         catalog.train("size")

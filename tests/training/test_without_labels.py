@@ -38,7 +38,7 @@ def share(results, drawings, color):
 
 def test_five_ids_a_side_teach_a_probe(catalog, drawings):
     positive, negative = (colored(inside(drawings), "blue", "id", has) for has in (True, False))
-    positive, negative = positive[::2], negative[::11]  # of different products, as one would pick
+    positive, negative = positive[::-2], negative[::9]  # of different products, as one would pick
     report = catalog.train("blue", positive=positive[:5], negative=negative[:5])
     assert (report.kind, report.labels, report.photos) == ("yes-no", "examples", 10)
     steered, plain = (

@@ -20,12 +20,17 @@ class Features:
     matrix: Matrix
 
 
+def spread(centered: Matrix) -> float:
+    """Return the root of the rows' mean squared length."""
+    return max(1e-9, float(np.sqrt(np.square(centered).sum(axis=1).mean())))
+
+
 def standardized(tap: NDArray[Any]) -> tuple[Matrix, Vector, float]:
     """Center a tap and scale its rows to a mean squared length of 1. Returns the mean and scale."""
     values = tap.astype(np.float32)
     mean = values.mean(axis=0)
     values -= mean
-    scale = 1 / max(1e-9, float(np.linalg.norm(values)) / len(values) ** 0.5)
+    scale = 1 / spread(values)
     values *= scale
     return values, mean, scale
 

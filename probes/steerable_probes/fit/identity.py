@@ -18,6 +18,8 @@ MIN_GROUPS = 8  # with fewer, a held-out score tells nothing
 MAX_QUERIES = 1000  # of each fold
 WITH_GROUPS = (SpaceSettings(3, 0), SpaceSettings(10, 0), SpaceSettings(10, 1))
 STEPS = 10
+COARSE_SHARES = (0.3, 0.15, 0)  # the first is taken that finds variants about as well as the last
+COARSE_MAY_COST = 0.0005
 DEFAULT_HUB = Hub(0.5, 10)
 HUBS = (DEFAULT_HUB, Hub(0.8, 10), Hub(0.5, 3), Hub(0.8, 3), Hub(0.25, 10), Hub(0))
 
@@ -59,8 +61,10 @@ def fit_identity(
 
     # The steps are too slow to try on every candidate.
     whitened = max(WITH_GROUPS, key=lambda candidate: tried(candidate)[0])
+    blends = [tried(replace(whitened, steps=STEPS, coarse=share)) for share in COARSE_SHARES]
+    blend = next(each for each in blends if each[0] >= blends[-1][0] - COARSE_MAY_COST)
     plain = tried(None)
-    score, settings, vectors = max(plain, tried(replace(whitened, steps=STEPS)), key=itemgetter(0))
+    score, settings, vectors = max(plain, blend, key=itemgetter(0))
 
     nearest = [nearest_similarities(each, DEFAULT_HUB.neighbors) for each in vectors]
     hubs = [[hub_term(each, hub) for hub in HUBS] for each in nearest]
@@ -70,8 +74,8 @@ def fit_identity(
     if settings:
         space, count = spaces.space(settings), len(np.unique(groups[has_variants(groups)]))
         summary = (
-            f"learned from {count:,} groups: held-out variants have a mean reciprocal rank of"
-            f" {score:.2f}, and {plain[0]:.2f} in the raw embedding"
+            f"learned from {count:,} groups: finding held-out variants scores {score:.2f} of 1,"
+            f" and {plain[0]:.2f} in the raw embedding"
         )
     space = replace(space, hub=HUBS[chosen], match=_fit_match(trials, groups))
     return FittedIdentity(space, trials, summary)
@@ -106,12 +110,16 @@ def _retrieval(
     groups: Indices,
     hubs: Sequence[Sequence[Vector]] | None = None,
 ) -> Vector:
-    """Return the mean reciprocal rank of the queries' variants, under each hub term."""
+    """Score how well the queries' variants are found, under each hub term.
+
+    A variant earns half for being in the top 10, and half times its reciprocal rank.
+    """
     scores = []
     for fold, (vectors, queries) in enumerate(zip(spaces, folds, strict=True)):
         similarities, pairs = _similarities(vectors, queries), variant_pairs(groups, queries)
         each = (similarities - hub for hub in hubs[fold]) if hubs else [similarities]
-        scores.append([(1 / first_hit_ranks(scored, pairs)).mean() for scored in each])
+        ranks = np.array([first_hit_ranks(scored, pairs) for scored in each])
+        scores.append((1 / ranks + (ranks <= 10)).mean(axis=1) / 2)
     return np.asarray(np.mean(scores, axis=0), np.float32)
 
 

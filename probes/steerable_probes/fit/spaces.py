@@ -5,21 +5,24 @@ The taps are centered and scaled alike, whitened by
     I + within · (covariance among a product's variants) + total · (covariance among all photos)
 
 with each covariance at a mean eigenvalue of 1, and cut to their top principal directions. A few
-contrastive steps may then pull variants together.
+contrastive steps may then pull variants together. Whitening makes all other products about equally
+far, a shirt as far as a lamp; the raw embedding's few main axes, added back, tell them apart.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.linalg import eigh
 
 from steerable_probes.arrays import Indices, Matrix, Taps, normalize, softmax
-from steerable_probes.fit.features import principal_axes, standardized
+from steerable_probes.fit.features import principal_axes, spread, standardized
 from steerable_probes.fit.groups import has_variants, variant_pairs
 from steerable_probes.fit.threads import one_thread
 from steerable_probes.identity import IdentitySpace, SpaceSettings
 
 WORKING_SIZE = 768
+COARSE_SIZE = 8
 STEP_QUERIES = 600
 STEP_SIZE = 0.3
 TEMPERATURE = 0.05
@@ -29,23 +32,38 @@ class Spaces:
     """The spaces of one catalog, which share most of their work."""
 
     def __init__(self, taps: Taps, names: Sequence[str], groups: Indices) -> None:
+        """The first of `names` is the raw embedding."""
         blocks, means, scales = zip(*(standardized(taps[name]) for name in names), strict=True)
-        values = np.hstack(blocks)
+        values, raw = np.hstack(blocks), blocks[0]
         del blocks
-        axes = principal_axes(values, WORKING_SIZE)
+        fine = principal_axes(values, WORKING_SIZE)
+        coarse = np.zeros((len(fine), min(COARSE_SIZE, raw.shape[1])), np.float32)
+        coarse[: raw.shape[1]] = np.linalg.eigh(raw.T @ raw)[1][:, -COARSE_SIZE:]
+        coarse /= spread(values @ coarse)
         self._names, self._groups, self._mean = tuple(names), groups, np.concatenate(means)
-        self._values = values @ axes
-        scale = np.repeat(np.array(scales, np.float32), [len(mean) for mean in means])
-        self._to_values = axes * scale[:, None]
+        self._values, self._coarse = values @ fine, values @ coarse
+        scale = np.repeat(np.array(scales, np.float32), [len(mean) for mean in means])[:, None]
+        self._to_values, self._to_coarse = fine * scale, coarse * scale
         self._total = _unit_covariance(self._values)
+        self._maps: dict[tuple[SpaceSettings, bytes], Matrix] = {}
 
     def vectors(self, settings: SpaceSettings, without: Indices) -> Matrix:
         """Return every photo in a space that has not learned from the groups of some rows."""
-        return normalize(self._values @ self._map(settings, without))
+        return normalize(self._blend(self._values, self._coarse, settings, without))
 
     def space(self, settings: SpaceSettings) -> IdentitySpace:
-        matrix = self._to_values @ self._map(settings, without=np.arange(0))
+        matrix = self._blend(self._to_values, self._to_coarse, settings, without=np.arange(0))
         return IdentitySpace(self._names, matrix, self._mean @ matrix, settings)
+
+    def _blend(
+        self, fine: Matrix, coarse: Matrix, settings: SpaceSettings, without: Indices
+    ) -> Matrix:
+        key = replace(settings, coarse=0), without.tobytes()
+        if key not in self._maps:
+            axes = self._map(settings, without)
+            self._maps[key] = axes / spread(self._values @ axes)
+        fine, share = fine @ self._maps[key], settings.coarse
+        return np.hstack([fine * (1 - share) ** 0.5, coarse * share**0.5]) if share else fine
 
     def _map(self, settings: SpaceSettings, without: Indices) -> Matrix:
         rows = has_variants(self._groups)
