@@ -136,7 +136,7 @@ def test_the_keyboard_alone_finds_steers_and_shows_the_code(page, shop, shop_url
 def test_text_search_is_offered_only_where_the_catalog_reads_text(page, wardrobe, wardrobe_url):
     page.goto(wardrobe_url)
     expect(page.locator("#items a").first).to_be_visible()
-    expect(button(page, "Search photos")).to_be_hidden()
+    expect(button(page, "Search by words")).to_be_hidden()
 
     answer = wardrobe.search(GARMENT, limit=12).to_json()
     page.route("**/info", lambda route: route.fulfill(json={"items": 1, "reads_text": True}))
@@ -144,7 +144,7 @@ def test_text_search_is_offered_only_where_the_catalog_reads_text(page, wardrobe
     page.reload()
     page.get_by_label("Find an item").fill("a warm coat")
     with page.expect_request("**/search") as sent:
-        button(page, "Search photos").click()
+        button(page, "Search by words").click()
     assert sent.value.post_data_json["text"] == "a warm coat"
     expect_hits(page, wardrobe, GARMENT, column="unsteered")
     expect(button(page, "Another color")).to_be_disabled()

@@ -14,7 +14,7 @@ export function showLoading(column) {
 export function showHits(column, summary, { hits }, names, isNew = () => false) {
   const earlier = cardsIn(column);
   const cards = hits.map((hit) => {
-    const shown = Object.entries(hit.attributes).filter(([name]) => names.includes(name));
+    const shown = names.map((name) => [name, hit.attributes[name]]);
     return card(
       hit,
       isNew(hit) && h("span.new", {}, "Brought in"),

@@ -88,9 +88,9 @@ function showResults(state, catalog) {
 }
 
 function compare(after, before, terms, { probes }) {
-  const names = after
-    ? terms.map(({ term }) => attributeOf(term))
-    : probes.slice(0, ATTRIBUTES_WHEN_UNSTEERED).map((probe) => probe.name);
+  const isSteered = ({ name }) => terms.some(({ term }) => attributeOf(term) === name);
+  const shown = after ? probes.filter(isSteered) : probes.slice(0, ATTRIBUTES_WHEN_UNSTEERED);
+  const names = shown.map((probe) => probe.name);
   let summary = probes.length ? "Click a value to go toward it, or its − to go away from it" : "";
   showOwnAttributes(before.query);
   fill(byId("messages"), noteList((after ?? before).notes));
