@@ -138,7 +138,7 @@ def test_text_search_is_offered_only_where_the_catalog_reads_text(page, wardrobe
     expect(page.locator("#items a").first).to_be_visible()
     expect(button(page, "Search by words")).to_be_hidden()
 
-    answer = wardrobe.search(GARMENT, limit=12).to_json()
+    answer = wardrobe.search(GARMENT, limit=12, describe=list(wardrobe.probes)).to_json()
     page.route("**/info", lambda route: route.fulfill(json={"items": 1, "reads_text": True}))
     page.route("**/search", lambda route: route.fulfill(json=answer))
     page.reload()
