@@ -199,9 +199,10 @@ async def measure(port, key, feeds, options):
         # A large training outlasts the load. A light one goes on, so that the switch is checked.
         late = []
         while not writing.done():
-            late.append(await searching(1, 0.2))
-            await asyncio.sleep(0.8)
+            await asyncio.sleep(0.5)
+            late.append(await searching(1, 0.5))
         await writing
+        late.append(await searching(1, 0.5))
         lost = await writers.lost()
     loads = [steered, quiet, busy, *late]
     return {
@@ -216,7 +217,7 @@ async def measure(port, key, feeds, options):
         },
         "p99_ratio": round(float(busy.p99 / quiet.p99), 2),
         "searches_by_version": sum((load.versions for load in [busy, *late]), Counter()),
-        "seconds_after_load": len(late),
+        "seconds_after_load": len(late) - 1,
         "ingests": writers.ingests,
         "trainings": writers.trainings,
         "single_writes": writers.single_writes,
