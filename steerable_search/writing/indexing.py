@@ -1,5 +1,6 @@
 """Keep HNSW built, and calibrate how widely it must search to match the exhaustive ranking."""
 
+import random
 from contextlib import suppress
 from dataclasses import replace
 
@@ -12,14 +13,17 @@ from steerable_search.store.interface import Collection, Query
 from steerable_search.version import STEER, Version
 
 LADDER = (48, 64, 96, 128, 192, 256, 384, 512, 768)
-RECALL = 0.99
-QUERIES = 100
+RECALL = 0.985
+QUERIES = 200
 INDEXED_FROM = 10_000  # points; a smaller collection is scanned
 
 
 def index_live(records: Records) -> None:
     """Let HNSW catch up with the writes. The previous version waits for a rollback."""
     if records.items.count() >= INDEXED_FROM:
+        # Merged into one segment, these open and scan faster.
+        records.items.collection.optimize()
+        records.photos.collection.optimize()
         with suppress(MissingCollectionError):  # a training has just retired it
             records.search(records.refresh().live).optimize()
 
@@ -27,11 +31,12 @@ def index_live(records: Records) -> None:
 def calibrate_ef(search: Collection, version: Version) -> int:
     if search.count() < INDEXED_FROM:
         return DEFAULT_EF
-    fold, chance = version.fold, np.random.default_rng(0)
-    axes = len(fold.center) - 1
+    fold, chance = version.fold, random.Random(0)
+    # Toward and away from each value, as often as photos have it.
+    odds = [v.photos / p.report.photos for p in version.probes.values() for v in 2 * p.report.values]
     queries = []
     for point in search.scroll(payload=False, vectors=[STEER], limit=QUERIES):
-        strengths = {int(chance.integers(axes)): 1.0} if axes else {}
+        strengths = {chance.choices(range(len(odds)), odds)[0]: 1.0} if odds else {}
         vector = fold.query(fold.identity(point.vectors[STEER]), strengths)
         queries.append(Query(vector, STEER, 10, payload=False, exact=True))
     # By score, not by id: photos may tie.

@@ -1,4 +1,4 @@
-"""Build HNSW on a copy of a shard, in another process: Edge holds the GIL for the whole build."""
+"""Merge and index a copy of a shard in another process: Edge holds the GIL all the while."""
 
 import os
 import shutil
@@ -7,11 +7,13 @@ import sys
 import threading
 from pathlib import Path
 
-from qdrant_edge import EdgeShard
+from qdrant_edge import EdgeShard, FloatIndexParams
 
 from steerable_search.errors import StoreError
 from steerable_search.store.edge import files
 from steerable_search.store.edge.faults import explained
+from steerable_search.store.edge.schema import has_hnsw, index_operation, shard_config, vector_specs
+from steerable_search.store.interface import IndexSpec
 
 _COPIED = b"copied\n"
 
@@ -66,13 +68,26 @@ def _build(source: Path, target: Path) -> None:
             sys.stdout.flush()
             if sys.platform != "win32":
                 os.nice(10)
-            shard = EdgeShard.load(str(target))
+            vectors = vector_specs(target)
+            shard = EdgeShard.load(str(target), shard_config(vectors, build=True))
             shard.optimize()
+            if has_hnsw(vectors):
+                _keep_numbers_on_heap(shard)
             shard.close()
+            if not has_hnsw(vectors):  # it goes on being sealed, by the config that a load saves
+                EdgeShard.load(str(target), shard_config(vectors)).close()
             files.take_inventory(target)
             files.sync([*target.rglob("*"), target])
     except StoreError as error:
         sys.exit(str(error))
+
+
+def _keep_numbers_on_heap(shard: EdgeShard) -> None:
+    """They take little memory, and a search within a range is slower when they are on disk."""
+    for key, index in shard.info().payload_schema.items():
+        if isinstance(index.params, FloatIndexParams):
+            spec = IndexSpec("float", links=bool(index.params.enable_hnsw))
+            shard.update(index_operation(key, spec, on_heap=True))
 
 
 def _supervise(source: Path, target: Path) -> None:

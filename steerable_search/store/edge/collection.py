@@ -10,8 +10,9 @@ from qdrant_edge import EdgeShard, UpdateOperation
 
 from steerable_search.errors import UsageError
 from steerable_search.store.edge.filters import edge_filter
-from steerable_search.store.edge.schema import index_operation
+from steerable_search.store.edge.schema import PLACEHOLDER, index_operation
 from steerable_search.store.edge.shard import BATCH, Shard
+from steerable_search.store.hnsw import ACORN
 from steerable_search.store.interface import IndexSpec, Json, PayloadKeys, Point, Query
 from steerable_search.store.request import selector
 from steerable_search.store.rules import check_points, check_vector, not_json
@@ -19,6 +20,9 @@ from steerable_search.store.rules import check_points, check_vector, not_json
 # Points read in one call to Edge, during which no other thread runs.
 PAGE = 256
 PAGE_WITH_VECTORS = 64
+# Scanning this many points that pass a filter is as fast as ACORN, and exact.
+SCANNED_UP_TO = 20_000
+_ACORN = edge.AcornSearchParams(**ACORN)
 
 
 class EdgeCollection:
@@ -29,6 +33,7 @@ class EdgeCollection:
         check_points(points)
         # Edge logs an operation before it checks it, and then fails halfway through.
         sizes = self.shard.vector_sizes()
+        filler = {PLACEHOLDER: [0.0]} if sizes.pop(PLACEHOLDER, None) else {}
         for point in points:
             for name, vector in point.vectors.items():
                 if vector.shape != (sizes.get(name),):
@@ -37,7 +42,7 @@ class EdgeCollection:
                         f'"{self.shard.folder.name}", whose vectors have the sizes {sizes}.'
                     )
         batches = (points[start : start + BATCH] for start in range(0, len(points), BATCH))
-        self.shard.write(([point.id for point in batch], _upsert(batch)) for batch in batches)
+        self.shard.write(([p.id for p in batch], _upsert(batch, filler)) for batch in batches)
 
     def delete(self, ids: Sequence[str]) -> None:
         batches = (list[Any](ids[start : start + PAGE]) for start in range(0, len(ids), PAGE))
@@ -93,17 +98,22 @@ class EdgeCollection:
 
     def _search(self, query: Query) -> list[Point]:
         check_vector(query.using, query.vector)
+        matching, params = edge_filter(query.filter), edge.SearchParams(query.ef, query.exact)
+        if matching and not query.exact:
+            about = self.shard.read(EdgeShard.count, edge.CountRequest(False, matching))
+            params = edge.SearchParams(query.ef, about <= SCANNED_UP_TO, acorn=_ACORN)
         request = edge.SearchRequest(
             edge.Query.Nearest(query.vector.tolist(), query.using),
             query.limit,
             None,
-            edge_filter(query.filter),
-            edge.SearchParams(query.ef, query.exact),
+            matching,
+            params,
             False,
             selector(query.payload),
         )
         hits = self.shard.read(EdgeShard.search, request)
-        return [Point(str(hit.id), hit.payload or {}, {}, hit.score) for hit in hits]
+        ids = query.ids
+        return [Point(str(hit.id) if ids else "", hit.payload or {}, {}, hit.score) for hit in hits]
 
 
 def _point(record: Any) -> Point:
@@ -114,10 +124,10 @@ def _point(record: Any) -> Point:
     return Point(str(record.id), record.payload or {}, vectors)
 
 
-def _upsert(points: Sequence[Point]) -> UpdateOperation:
+def _upsert(points: Sequence[Point], filler: Json) -> UpdateOperation:
     converted = []
     for point in points:
-        vectors = {name: vector.tolist() for name, vector in point.vectors.items()}
+        vectors = filler | {name: vector.tolist() for name, vector in point.vectors.items()}
         try:
             converted.append(edge.Point(point.id, vectors, point.payload))
         except (TypeError, ValueError) as error:

@@ -9,10 +9,15 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
+from qdrant_edge import EdgeShard
+
 _POINTER = "live"
 _INVENTORY = "inventory"
 # Files that Edge would replace with empty ones. Once a shard has one, it keeps it.
-_IRREPLACEABLE = ("segments/*/mutable_id_tracker.*", "segments/*/vector_storage*/vectors/*")
+_IRREPLACEABLE = ("segments/*/*id_tracker.*", "segments/*/vector_storage*/vectors/*")
+# Each lists 8 bytes for a point: of the segment that takes writes, and of a read-only one.
+OPEN_POINTS = "segments/*/mutable_id_tracker.versions"
+SEALED_POINTS = "segments/*/id_tracker.versions"
 _HOLE = bytes(2**16)
 
 
@@ -43,15 +48,15 @@ def require_whole(shard: Path) -> None:
 def take_inventory(shard: Path) -> None:
     """Note the files that `require_whole` must find from now on."""
     paths = [path for part in _IRREPLACEABLE for path in shard.glob(part) if path.stat().st_size]
-    _replace(shard / _INVENTORY, "\n".join(path.relative_to(shard).as_posix() for path in paths))
+    replace(shard / _INVENTORY, "\n".join(path.relative_to(shard).as_posix() for path in paths))
 
 
 def make_live(shard: Path) -> None:
     """Switch the collection to this shard, in one step that no crash can split."""
-    _replace(shard.with_name(_POINTER), shard.name)
+    replace(shard.with_name(_POINTER), shard.name)
 
 
-def _replace(path: Path, text: str) -> None:
+def replace(path: Path, text: str) -> None:
     draft = path.with_suffix(".new")
     draft.write_text(text, "utf-8")
     sync([draft])
@@ -63,6 +68,16 @@ def remove_other_shards(live: Path) -> None:
     for shard in live.parent.glob("shard-*"):
         if shard != live:
             shutil.rmtree(shard, ignore_errors=True)
+
+
+def segment_sizes(shard: Path, kind: str) -> list[int]:
+    """Count each segment's points as of the last flush, overwritten and deleted ones too."""
+    return [path.stat().st_size // 8 for path in shard.glob(kind)]
+
+
+def flush(engine: EdgeShard, shard: Path) -> None:
+    sync(shard.rglob("*"))  # leaves little to wait for while the GIL is held
+    engine.flush()
 
 
 def sync(paths: Iterable[Path]) -> None:

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import qdrant_edge as edge
 from qdrant_edge import EdgeShard, UpdateOperation
 
-from steerable_search.store.edge import files
+from steerable_search.store.edge import files, sealing
 from steerable_search.store.edge.faults import MB, closed, explained, require_space, reraise
-from steerable_search.store.edge.schema import vector_sizes
+from steerable_search.store.edge.schema import can_seal, has_hnsw, vector_specs
 from steerable_search.store.rules import missing
 from steerable_search.store.turns import give_way
 
@@ -39,6 +39,7 @@ class Shard:
         self.build_lock = threading.Lock()
         self._closed = False
         self._written = False
+        self._unsealed = 0  # points in the segment that takes writes, at most
         self._location = location
         self._held = held  # the store's lock, which would be released if it were collected
         self._path = folder
@@ -61,7 +62,7 @@ class Shard:
     def vector_sizes(self) -> dict[str, int]:
         with self.lock, explained(self.folder):
             self._load()
-            return vector_sizes(self._path)
+            return {name: spec.size for name, spec in vector_specs(self._path).items()}
 
     def write(self, batches: Iterable[tuple[Sequence[str], UpdateOperation]]) -> None:
         """Apply operations, each given with the ids that it changes (none, for an index)."""
@@ -71,7 +72,10 @@ class Shard:
                 with self.lock:
                     engine = self._load()
                     require_space(self.folder)  # a system call, which also gives readers a turn
+                    if self._unsealed >= sealing.SEAL_AT:
+                        self._seal(engine)
                     engine.update(operation)
+                    self._unsealed += len(ids)
                     self._written = True
                     if self._builder:
                         self._touched.update(ids)
@@ -81,7 +85,7 @@ class Shard:
                 log = list((self._path / "wal").iterdir())
                 files.sync(log)
                 if len(log) > _MAX_LOG_FILES + 1:
-                    self._flush(engine)
+                    files.flush(engine, self._path)
 
     def optimize(self) -> None:
         with self.build_lock, explained(self.folder):
@@ -94,6 +98,7 @@ class Shard:
                 if builder:
                     builder.close()
                     files.remove_other_shards(files.live_shard(self.folder))
+                    sealing.return_freed_memory()
 
     def cancel_build(self) -> None:
         with self.lock:
@@ -123,21 +128,37 @@ class Shard:
                     raise missing(self.folder.name, self._location)
                 require_space(self.folder, MB)
                 self._path = files.live_shard(self.folder)
+                sealing.recover(self._path)
                 files.require_whole(self._path)
                 self._engine = EdgeShard.load(str(self._path))
+                self._unsealed = sum(files.segment_sizes(self._path, files.OPEN_POINTS))
                 files.remove_other_shards(self._path)
             return self._engine
 
-    def _flush(self, engine: EdgeShard) -> None:
-        files.sync(self._path.rglob("*"))  # leaves little to wait for while the GIL is held
-        engine.flush()
+    def _seal(self, engine: EdgeShard) -> None:
+        self._unsealed = 0
+        if not can_seal(self._path):
+            return
+        files.flush(engine, self._path)
+        self._unsealed = sum(files.segment_sizes(self._path, files.OPEN_POINTS))
+        if 2 * self._unsealed < sealing.SEAL_AT:  # the writes were mostly to the same points
+            return
+        try:
+            sealing.seal(engine, self._path)
+        except BaseException:
+            self.unload(keep=False)
+            raise
+        self._unsealed = 0
 
     def _unindexed(self, engine: EdgeShard) -> int:
-        # Edge's own count of indexed vectors includes those that were overwritten since. The
-        # segment that takes writes lists 8 bytes for each of its points.
-        self._flush(engine)
-        versions = self._path.glob("segments/*/mutable_id_tracker.versions")
-        return sum(path.stat().st_size for path in versions) // 8
+        """Count the points outside the one segment that a build leaves."""
+        # Edge's own count of indexed vectors includes those that were overwritten since.
+        files.flush(engine, self._path)
+        sealed = files.segment_sizes(self._path, files.SEALED_POINTS)
+        built = max(sealed, default=0)
+        if can_seal(self._path) and has_hnsw(vector_specs(self._path)):
+            built = 0
+        return sum(sealed + files.segment_sizes(self._path, files.OPEN_POINTS)) - built
 
     def _rebuild(self) -> None:
         from steerable_search.store.edge.builder import Builder
