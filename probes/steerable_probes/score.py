@@ -54,11 +54,12 @@ def stated_or_predicted(stated: Matrix, known: Mask, predicted: Matrix) -> Matri
 
 @dataclass(frozen=True)
 class Fold:
-    """How the extra axes are stored. HNSW links items by their stored vectors, so the axes are
-    centered and scaled; queries undo the scale, and the center shifts all scores alike."""
+    """How the extra axes are stored. HNSW links items by their stored vectors, and must do so
+    by identity or the graph falls apart. So the axes are centered and made small; queries undo
+    the scale, and the center shifts all scores alike."""
 
     center: Vector  # of the hub axis, and then of the evidence axes
-    scale: float = 0.5
+    scale: float = 0.1
 
     def items(self, identity: Matrix, hub: Vector, evidence: Sequence[Matrix]) -> Matrix:
         extra = np.hstack([-hub[:, None], *evidence])

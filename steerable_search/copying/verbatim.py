@@ -34,7 +34,10 @@ def copy_verbatim(source: Records, target: Records, on_step: OnStep) -> None:
 def _copy_version(source: Records, target: Records, slot: Slot, on_step: OnStep) -> Slot:
     on_step(f"Copying version {slot.number}")
     target.refresh()
-    version, new = source.version(slot), replace(target.new_slot(slot.number), ef=slot.ef)
+    version, new = (
+        source.version(slot),
+        replace(target.new_slot(slot.number), breadths=slot.breadths),
+    )
     search = target.add_version(new, version)
     fill(target, version, search, partial(_hubs, source.search(slot)))
     return new

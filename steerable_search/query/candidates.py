@@ -16,7 +16,7 @@ from steerable_search.store.interface import Collection, Json, Point, Query
 
 DEEP = MAX_DEPTH + 200
 # The opening rounds each start from the top, and so can share a request.
-OPENING = (24, 160, DEEP)
+OPENING = (24, 96, 400, DEEP)
 OPENING_FOR_ONE_PER = (160,)
 # Each later round leaves out what is settled, and so gets past a photo that thousands share.
 LATER_ROUNDS = 5
@@ -25,16 +25,22 @@ MAX_VARIANTS = 200
 
 class Candidate(NamedTuple):
     score: float
-    point: str
+    point: str  # its id, if ids were asked for
     shown: str
 
 
 class Candidates:
     def __init__(
-        self, search: Collection, aims: Sequence[Aim], rules: Rules, ef: int, remote: bool
+        self,
+        search: Collection,
+        aims: Sequence[Aim],
+        rules: Rules,
+        ef: int,
+        remote: bool,
+        ids: bool,
     ) -> None:
         self._search, self._aims, self._rules = search, aims, rules
-        self._ef, self._remote = ef, remote
+        self._ef, self._remote, self._ids = ef, remote, ids
         self.cut_short = False  # whether the rounds ended before the catalog did
 
     def fetch(
@@ -59,7 +65,9 @@ class Candidates:
             must = [*conditions, *aim.conditions]
             filter = {"must": must} if must else None
             ef = max(self._ef, limit)
-            queries.append(Query(aim.vector, aim.using, limit, filter, (SHOWN,), ef, exact))
+            queries.append(
+                Query(aim.vector, aim.using, limit, filter, (SHOWN,), ef, exact, self._ids)
+            )
         return queries
 
     def _opening(self, size: int) -> list[Query]:

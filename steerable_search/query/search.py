@@ -24,7 +24,7 @@ from steerable_search.query.results import Hit, Results, attribute_value
 from steerable_search.query.rules import Rules
 from steerable_search.records.fields import field_of_key, only
 from steerable_search.records.listings import RETIRED
-from steerable_search.records.manifest import Slot
+from steerable_search.records.manifest import Slot, breadth_key
 from steerable_search.records.records import Records
 from steerable_search.store import request_json
 from steerable_search.store.interface import Json
@@ -115,10 +115,21 @@ class _Search:
             aims = steered_aims(request, version, origin, goals)
         self._shifts = [aim.shift for aim in aims]
         self._rules = rules = Rules(request, version, origin, goals, self._known_fields)
-        # Strong or many terms lead far from any stored vector, where HNSW needs a wider search.
-        push = sum(max(goal.strengths.values()) for goal in goals)
-        ef = round(slot.ef * min(4, max(1, push)) ** 0.5)
-        self._candidates = Candidates(self._collection, aims, rules, ef, records.store.shared)
+        # A strong term leads further from any stored vector than the calibration went.
+        widths = [
+            slot.ef(breadth_key(goal.probe.name, goal.toward))
+            * min(4, max(1, *goal.strengths.values())) ** 0.5
+            for goal in goals
+        ]
+        ef = round(max(widths, default=slot.ef("")))
+        self._candidates = Candidates(
+            self._collection,
+            aims,
+            rules,
+            ef,
+            records.store.shared,
+            ids=request.min_match is not None,
+        )
 
     def results(self) -> Results:
         return self._page()[0]

@@ -66,7 +66,9 @@ def listing_indexes(version: Version, fields: Iterable[str]) -> dict[str, IndexS
     indexes = dict.fromkeys(["listing", "photo"], IndexSpec("keyword"))
     for name, probe in version.probes.items():
         indexes[STATED] = IndexSpec("keyword")
-        indexes[value_key(name)] = IndexSpec("float" if probe.attribute.edges else "keyword")
+        # Links among the items of one value lead a steered query to them, with or without a filter.
+        named = IndexSpec("keyword", links=True)
+        indexes[value_key(name)] = IndexSpec("float") if probe.attribute.edges else named
     learned = [probe.recipe.column for probe in version.probes.values() if probe.recipe.column]
     for name in (*STANDARD_FIELDS, *learned, *fields):
         indexes |= field_indexes(name)

@@ -1,7 +1,7 @@
 """The one point that says what a catalog is, and which of its versions is live."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import msgspec
 
@@ -23,7 +23,12 @@ class Slot:
 
     number: int
     collection: str
-    ef: int = DEFAULT_EF  # how widely HNSW searches, calibrated when the index is built
+    # How widely HNSW searches, calibrated when the index is built. The keys are "" for no term,
+    # and `breadth_key` for each probe: some lead much further afield than others.
+    breadths: dict[str, int] = field(default_factory=dict)
+
+    def ef(self, key: str) -> int:
+        return self.breadths.get(key, DEFAULT_EF)
 
 
 @dataclass(frozen=True)
@@ -54,6 +59,10 @@ class Manifest:
     @property
     def identity_taps(self) -> tuple[str, ...]:
         return self.encoder.identity_taps if self.encoder else (RAW,)
+
+
+def breadth_key(probe: str, toward: bool) -> str:
+    return f"{'toward' if toward else 'away'} {probe}"
 
 
 def manifest_point(manifest: Manifest) -> Point:

@@ -50,6 +50,7 @@ class Query:
     payload: PayloadKeys = True
     ef: int | None = None
     exact: bool = False
+    ids: bool = True  # False allows empty ids, which saves a fifth of an embedded search
 
 
 class Collection(Protocol):

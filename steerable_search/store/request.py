@@ -1,5 +1,6 @@
 """A query as the body of Qdrant's REST request, which a client in any language can send."""
 
+from steerable_search.store.hnsw import ACORN
 from steerable_search.store.interface import Json, PayloadKeys, Query
 from steerable_search.store.rules import check_vector
 
@@ -15,10 +16,11 @@ def request_json(query: Query) -> Json:
     }
     if query.filter:
         body["filter"] = query.filter
-    if query.exact:
-        body["params"] = {"exact": True}
-    elif query.ef is not None:
-        body["params"] = {"hnsw_ef": query.ef}
+    params: Json = {} if query.ef is None else {"hnsw_ef": query.ef}
+    if query.filter:
+        params["acorn"] = ACORN
+    if query.exact or params:
+        body["params"] = {"exact": True} if query.exact else params
     return body
 
 

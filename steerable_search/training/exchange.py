@@ -76,6 +76,8 @@ def _is_whole(probe: TrainedProbe, manifest: Manifest) -> bool:
         and model.weights.shape == (sum(manifest.taps[tap] for tap in model.taps), count)
         and model.bias.shape == (count,)
         and len(attribute.edges) == (count - 1 if numeric else 0)
+        and len(probe.report.values) == count
+        and all(0 < value.photos <= probe.report.photos for value in probe.report.values)
         and probe.recipe.kind == attribute.kind
         and set(probe.directions) == ({MORE} if numeric else set(attribute.values))
         and all(each.vector.shape == (manifest.taps[RAW],) for each in probe.directions.values())

@@ -3,18 +3,22 @@
 import random
 from contextlib import suppress
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
+from steerable_probes.arrays import Vector
+from steerable_probes.score import axis_of
 from steerable_search.errors import MissingCollectionError
-from steerable_search.records.manifest import DEFAULT_EF
+from steerable_search.records.manifest import breadth_key
 from steerable_search.records.records import Records
 from steerable_search.store.interface import Collection, Query
 from steerable_search.version import STEER, Version
 
-LADDER = (48, 64, 96, 128, 192, 256, 384, 512, 768)
-RECALL = 0.985
-QUERIES = 200
+# Each ef, with the recall at which it is enough: the last percent can cost ten times the time.
+LADDER = {48: 0.99, 64: 0.99, 96: 0.98, 128: 0.97, 192: 0.96, 256: 0.95, 384: 0.95, 512: 0}
+TOP = 20  # a page of ten, and as many that a search drops
+QUERIES = 100
 INDEXED_FROM = 10_000  # points; a smaller collection is scanned
 
 
@@ -28,22 +32,32 @@ def index_live(records: Records) -> None:
             records.search(records.refresh().live).optimize()
 
 
-def calibrate_ef(search: Collection, version: Version) -> int:
+def calibrate_breadths(search: Collection, version: Version) -> dict[str, int]:
+    """Return a slot's breadths."""
     if search.count() < INDEXED_FROM:
-        return DEFAULT_EF
+        return {}
     fold, chance = version.fold, random.Random(0)
-    # Toward and away from each value, as often as photos have it.
-    odds = [v.photos / p.report.photos for p in version.probes.values() for v in 2 * p.report.values]
-    queries = []
-    for point in search.scroll(payload=False, vectors=[STEER], limit=QUERIES):
-        strengths = {chance.choices(range(len(odds)), odds)[0]: 1.0} if odds else {}
-        vector = fold.query(fold.identity(point.vectors[STEER]), strengths)
-        queries.append(Query(vector, STEER, 10, payload=False, exact=True))
+    points = search.scroll(payload=False, vectors=[STEER], limit=QUERIES)
+    origins = [fold.identity(point.vectors[STEER]) for point in points if point.vectors]
+    breadths = {"": _least_ef(search, [fold.query(origin, {}) for origin in origins])}
+    for (name, probe), toward in product(version.probes.items(), (True, False)):
+        photos = [value.photos for value in probe.report.values]
+        columns = chance.choices(range(len(photos)), photos, k=len(origins))
+        axes = [version.first_axis[name] + axis_of(probe.attribute, c, toward) for c in columns]
+        vectors = [fold.query(each, {axis: 1}) for each, axis in zip(origins, axes, strict=True)]
+        breadths[breadth_key(name, toward)] = _least_ef(search, vectors)
+    return breadths
+
+
+def _least_ef(search: Collection, vectors: list[Vector]) -> int:
+    queries = [
+        Query(vector, STEER, TOP, payload=False, exact=True, ids=False) for vector in vectors
+    ]
     # By score, not by id: photos may tie.
-    tenth = [points[-1].score - 1e-5 for points in search.query(queries)]
-    for ef in LADDER:
+    last = [points[-1].score - 1e-5 for points in search.query(queries)]
+    for ef, recall in LADDER.items():
         found = search.query([replace(query, exact=False, ef=ef) for query in queries])
-        good = [p.score >= low for points, low in zip(found, tenth, strict=True) for p in points]
-        if np.mean(good) >= RECALL:
-            return ef
-    return LADDER[-1]
+        good = [p.score >= low for points, low in zip(found, last, strict=True) for p in points]
+        if np.mean(good) >= recall:
+            break
+    return ef

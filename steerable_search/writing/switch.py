@@ -18,7 +18,7 @@ from steerable_search.records.records import Records
 from steerable_search.store.interface import Collection, Point
 from steerable_search.version import STEER, Version
 from steerable_search.writing import changes
-from steerable_search.writing.indexing import calibrate_ef, index_live
+from steerable_search.writing.indexing import calibrate_breadths, index_live
 from steerable_search.writing.publish import publish
 
 OnStep = Callable[[str], None]
@@ -52,7 +52,7 @@ def install(records: Records, base: Slot, version: Version, on_step: OnStep) -> 
         fill(records, version, search, _hub_lookup(records, version))
         on_step("Building the index")
         search.optimize()
-        slot = replace(slot, ef=calibrate_ef(search, version))
+        slot = replace(slot, breadths=calibrate_breadths(search, version))
         on_step("Switching")
         caught_up = _catch_up(records, slot, set())
         with records.writing:

@@ -56,7 +56,8 @@ def test_a_search_is_one_request_whose_body_is_request_json(server, collection):
         store.collection("c").query([QUERY])
         store.collection("c").query([QUERY, QUERY])
     body = request_json(QUERY)
-    assert body["params"] == {"hnsw_ef": 64}
+    assert body["params"]["hnsw_ef"] == 64
+    assert ("acorn" in body["params"]) == ("filter" in body)
     assert [request.body for request in server.requests] == [body, {"searches": [body, body]}]
 
 

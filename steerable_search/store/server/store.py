@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from steerable_search.errors import MissingCollectionError, SteerError
+from steerable_search.store.hnsw import GRAPH
 from steerable_search.store.interface import IndexSpec, Json, VectorSpec
 from steerable_search.store.rules import check_name
 from steerable_search.store.server.collection import ServerCollection
@@ -48,6 +49,10 @@ class ServerStore:
 
 def _vector_params(spec: VectorSpec) -> Json:
     params: Json = {"size": spec.size, "distance": "Dot"}
-    if not spec.searched:
-        params |= {"datatype": "float16", "on_disk": True, "hnsw_config": {"m": 0, "payload_m": 0}}
-    return params
+    if spec.searched:
+        return params | {"hnsw_config": GRAPH}
+    return params | {
+        "datatype": "float16",
+        "on_disk": True,
+        "hnsw_config": {"m": 0, "payload_m": 0},
+    }
