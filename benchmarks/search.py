@@ -73,25 +73,28 @@ def bare_top(shard, vector, ef=None, exact=False):
 
 
 def by_id(folder, scale):
-    items = int(100_000 * scale)
     for sizes in (1, 12):
-        print(f"{items:,} items, {sizes} to a photo")
-        shard, numbers = bare_shard(items, sizes), queries(items)
-        vectors = {record.id: record.vector for record in shard.retrieve(numbers, False, True)}
-        with Catalog.open(large(items, sizes)) as catalog:
-            searches = {
-                name: partial(steered, catalog, **each) for name, each in VARIATIONS.items()
-            }
-            searches["one term"] = partial(steered, catalog)
-            bare = {ef: lambda n, ef=ef: bare_top(shard, vectors[n], ef) for ef in (None, 200)}
-            times = {name: median(each) for name, each in race(searches | bare, numbers).items()}
-            show("steered / bare top 10", times["one term"], times[None], "< 1.3", "ms")
-            show("  / bare top 10 at ef 200", times["one term"], times[200], "< 1.3", "ms")
-            show_recall(searches["one term"], numbers, 98)
-            for name in VARIATIONS:
-                show(f"{name} / one term", times[name], times["one term"], "< 1.5", "ms")
-                show_recall(searches[name], numbers, 95)
-        shard.close()
+        _by_id(int(100_000 * scale), sizes)
+
+
+def _by_id(items, sizes):
+    print(f"{items:,} items, {sizes} to a photo")
+    shard, numbers = bare_shard(items, sizes), queries(items)
+    vectors = {record.id: record.vector for record in shard.retrieve(numbers, False, True)}
+    with Catalog.open(large(items, sizes)) as catalog:
+        searches = {
+            name: partial(steered, catalog, **each) for name, each in VARIATIONS.items()
+        }
+        searches["one term"] = partial(steered, catalog)
+        bare = {ef: lambda n, ef=ef: bare_top(shard, vectors[n], ef) for ef in (None, 200)}
+        times = {name: median(each) for name, each in race(searches | bare, numbers).items()}
+        show("steered / bare top 10", times["one term"], times[None], "< 1.3", "ms")
+        show("  / bare top 10 at ef 200", times["one term"], times[200], "< 1.3", "ms")
+        show_recall(searches["one term"], numbers, 98)
+        for name in VARIATIONS:
+            show(f"{name} / one term", times[name], times["one term"], "< 1.5", "ms")
+            show_recall(searches[name], numbers, 95)
+    shard.close()
 
 
 def local_mode(folder, scale):

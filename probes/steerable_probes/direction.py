@@ -1,4 +1,4 @@
-"""Directions in the raw embedding, and the plain steering formula."""
+"""Directions in the raw embedding, and the plain steering formula of LatentLens."""
 
 from dataclasses import dataclass
 from typing import Literal

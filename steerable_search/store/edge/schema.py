@@ -9,6 +9,7 @@ from typing import Any
 import qdrant_edge as edge
 
 from steerable_search.errors import UsageError
+from steerable_search.store.hnsw import GRAPH
 from steerable_search.store.interface import IndexSpec, VectorSpec
 
 # A key inside the objects of an array, such as items[].id.
@@ -61,7 +62,8 @@ def _params_without_hnsw(spec: VectorSpec) -> edge.EdgeVectorParams:
 
 def _vector_params(spec: VectorSpec) -> edge.EdgeVectorParams:
     if spec.searched:
-        return edge.EdgeVectorParams(spec.size, edge.Distance.Dot)
+        graph = edge.HnswIndexConfig(**GRAPH)
+        return edge.EdgeVectorParams(spec.size, edge.Distance.Dot, hnsw_config=graph)
     return edge.EdgeVectorParams(
         spec.size,
         edge.Distance.Dot,
