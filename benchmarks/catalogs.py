@@ -56,7 +56,7 @@ def photographed(name="abo", encoder="dinov2", quality="standard"):
 def raw_embeddings(store, ids):
     with Catalog.open(store) as catalog:
         items = catalog.items.find(ids)
-        keys, taps = catalog._connection.records().photos.taps({i.photo for i in items.values()})
+        keys, taps = catalog.connection.records().photos.taps({i.photo for i in items.values()})
     row_of = {key: row for row, key in enumerate(keys)}
     return taps["raw"][[row_of[items[id].photo] for id in ids]].astype(np.float32)
 
@@ -105,9 +105,12 @@ def large(items, sizes=1):
 
 
 def _load(store, items, sizes):
-    # The training replaces the index that an ingest ends with, so it is not built.
+    # The training replaces the search index that an ingest ends with, so it is not built.
     with Catalog.open(store) as catalog, patch("steerable_search.writing.ingest.index_live"):
         catalog.ingest(perturbed(items, sizes))
+        records = catalog.connection.records()
+        records.items.collection.optimize()
+        records.photos.collection.optimize()
 
 
 def _train(store):

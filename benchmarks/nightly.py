@@ -1,46 +1,24 @@
-"""What a nightly ingest costs on the embedded store, as ratios to a baseline of the same run.
+"""Rows for what a nightly ingest costs on the embedded store."""
 
-STEER_TEST_DATA=DIR python -m benchmarks.nightly [ROW...] [--scale 0.1]
-"""
-
-import argparse
 import csv
-import os
 import subprocess
 import sys
-import tempfile
 import threading
 import time
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
-from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
 
 import numpy as np
 
+from benchmarks.catalogs import data
+from benchmarks.harness import in_new_process, own_megabytes, peak, show, timed
 from steerable_search import Catalog
 
 DIMENSION = 384
 COLORS = ("red", "blue", "green", "black")
 MODEL_LIBRARIES = {"onnxruntime", "torch"}
-
-
-def show(name, measured, baseline, target, unit="s"):
-    figures = f"{measured:,.3f} {unit} / {baseline:,.3f} {unit}"
-    print(f"{name:<46}{measured / baseline:8.4f}  ({figures}; target: {target})", flush=True)
-
-
-def timed(action, *arguments, **options):
-    start = time.perf_counter()
-    action(*arguments, **options)
-    return time.perf_counter() - start
-
-
-def in_new_process(action, *arguments):
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        return pool.submit(action, *arguments).result()
 
 
 def write_csv(path, header, rows):
@@ -51,12 +29,8 @@ def write_csv(path, header, rows):
     return path
 
 
-def abo():
-    return Path(os.environ.get("STEER_TEST_DATA") or sys.exit("Set STEER_TEST_DATA."), "abo")
-
-
 def abo_feed(path, scale, base):
-    with (abo() / "catalog.csv").open(encoding="utf-8", newline="") as file:
+    with (data("abo") / "catalog.csv").open(encoding="utf-8", newline="") as file:
         header, *rows = csv.reader(file)
     rows = ([id, f"{base}/{image}", *rest] for id, image, *rest in rows[: int(scale * len(rows))])
     return write_csv(path, header, rows)
@@ -90,7 +64,7 @@ def ingest_once(store, feed):
 
 
 def rerun(folder, scale):
-    feed, store = abo_feed(folder / "abo.csv", scale, abo()), folder / "store"
+    feed, store = abo_feed(folder / "abo.csv", scale, data("abo")), folder / "store"
     first, _ = in_new_process(ingest_once, store, feed)
     runs = [in_new_process(ingest_once, store, feed) for _ in range(3)]
     show("unchanged rerun / first run", median(seconds for seconds, _ in runs), first, "< 0.01")
@@ -148,45 +122,27 @@ def ingest_warm(store, feed, first_photo):
 
 
 def latency(folder, scale):
-    with SlowServer(("127.0.0.1", 0), partial(SlowFiles, directory=abo())) as server:
+    with SlowServer(("127.0.0.1", 0), partial(SlowFiles, directory=data("abo"))) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         local, remote = (
             in_new_process(
                 ingest_warm,
                 folder / name,
                 abo_feed(folder / f"{name}.csv", scale, base),
-                min((abo() / "images").iterdir()),
+                min((data("abo") / "images").iterdir()),
             )
-            for name, base in (("near", abo()), ("far", f"http://127.0.0.1:{server.server_port}"))
+            for name, base in (
+                ("near", data("abo")),
+                ("far", f"http://127.0.0.1:{server.server_port}"),
+            )
         )
         server.shutdown()
     show("speed with 100 ms of latency / local", remote, local, "> 0.9", "photos/s")
 
 
-def own_megabytes(process="self"):
-    """Memory that no file backs, with that of the child that builds the index. Linux only."""
-    try:
-        status = Path(f"/proc/{process}/status").read_text()
-        tasks = Path(f"/proc/{process}/task").glob("*/children")
-        children = [child for task in tasks for child in task.read_text().split()]
-        own = int(status.partition("RssAnon:")[2].split()[0]) / 1024
-    except (OSError, IndexError):  # it has just ended
-        return 0, 0
-    return own, own + sum(own_megabytes(child)[1] for child in children)
-
-
-def peak_megabytes(store, feed, vectors, dry_run):
-    samples, done = [], threading.Event()
-
-    def watch():
-        while not done.wait(0.05):
-            samples.append(own_megabytes())
-
-    threading.Thread(target=watch, daemon=True).start()
+def peak_megabytes(store, feed, vectors):
     with Catalog.open(store) as catalog:
-        catalog.ingest(feed, vectors=vectors, dry_run=dry_run)
-    done.set()
-    return np.max(samples, axis=0)
+        return peak(own_megabytes, catalog.ingest, feed, vectors=vectors)
 
 
 def memory(folder, scale):
@@ -203,17 +159,3 @@ def memory(folder, scale):
     small, large = peaks(dry_run=False)
     show("  of an ingest, with Edge's indexes", large[0], small[0], "< 1.5", "MB")
     show("  and with the process that builds HNSW", large[1], small[1], "none", "MB")
-
-
-ROWS = {row.__name__: row for row in (rerun, stock, latency, memory)}
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("rows", nargs="*", metavar="ROW", help=f"of {', '.join(ROWS)}; default all")
-    parser.add_argument("--scale", type=float, default=1, help="the share of the full sizes")
-    options = parser.parse_args()
-    if unknown := set(options.rows) - ROWS.keys():
-        parser.error(f"no row {min(unknown)}; choose from {', '.join(ROWS)}")
-    for name in options.rows or ROWS:
-        with tempfile.TemporaryDirectory() as scratch:
-            ROWS[name](Path(scratch), options.scale)

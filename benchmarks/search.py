@@ -82,9 +82,7 @@ def _by_id(items, sizes):
     shard, numbers = bare_shard(items, sizes), queries(items)
     vectors = {record.id: record.vector for record in shard.retrieve(numbers, False, True)}
     with Catalog.open(large(items, sizes)) as catalog:
-        searches = {
-            name: partial(steered, catalog, **each) for name, each in VARIATIONS.items()
-        }
+        searches = {name: partial(steered, catalog, **each) for name, each in VARIATIONS.items()}
         searches["one term"] = partial(steered, catalog)
         bare = {ef: lambda n, ef=ef: bare_top(shard, vectors[n], ef) for ef in (None, 200)}
         times = {name: median(each) for name, each in race(searches | bare, numbers).items()}
