@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+from steerable_search.arguments import checked_text, checked_texts
 from steerable_search.connection import Connection
 from steerable_search.errors import NotFoundError, translated
 from steerable_search.info import CatalogInfo, catalog_info
@@ -116,7 +117,7 @@ class Catalog:
         describe: further attributes to report for each hit.
         version: "previous", or "plain" for unsteered neighbors in the raw embedding.
         """
-        arguments = locals()
+        arguments = dict(locals())  # a copy: a debugger refills the original
         del arguments["self"]
         return self.run(SearchRequest(**arguments))
 
@@ -176,7 +177,7 @@ class Catalog:
         from steerable_search.writing.ingest import run_ingest
 
         with translated(), Downloader(listed(allow_hosts)) as downloader:
-            fetch = downloader.to_file
+            fetch, source = downloader.to_file, checked_text("a source", source)
             return run_ingest(
                 self._connection,
                 read_feed(feed, mapping=mapping, images=images, vectors=vectors, fetch=fetch),
@@ -184,8 +185,8 @@ class Catalog:
                 IngestOptions(source, shard, prune, force, dry_run, local_files),
                 encoder=encoder,
                 quality=quality,
-                index=listed(index),
-                rejects=Path(rejects) if rejects else None,
+                index=checked_texts("a field", index or ()),
+                rejects=Path(os.path.expanduser(rejects)) if rejects else None,
                 on_progress=on_progress,
                 stop=stop,
             )
@@ -195,7 +196,7 @@ class Catalog:
         from steerable_search.writing import changes
         from steerable_search.writing.ingest import sweep_if_alone
 
-        records, wanted = self._connection.records(), dict.fromkeys(listed(ids))
+        records, wanted = self._connection.records(), dict.fromkeys(checked_texts("an id", ids))
         changes.recover(records)
         if unknown := wanted.keys() - records.items.get(wanted).keys():
             raise unknown_item(records, min(unknown))
@@ -227,7 +228,7 @@ class Catalog:
 
         With `encoder` or `quality`, photos are embedded anew and probes are trained again. No
         catalog is overwritten. A copy that was cut off cannot be opened, and can be run again.
-        `api_key` is the destination's, and defaults to QDRANT_API_KEY.
+        `api_key` is the destination's. Another server's defaults to QDRANT_DESTINATION_API_KEY.
         """
         from steerable_ingest.downloads import Downloader
         from steerable_search.copying.destination import opened
@@ -236,7 +237,7 @@ class Catalog:
         source = self._connection.records()
         with translated(), Downloader(listed(allow_hosts)) as downloader:
             model = new_encoder(source, encoder, quality)
-            with opened(destination, source.store, api_key) as store:
+            with opened(destination, self._connection, api_key) as store:
                 name = (name or source.catalog).lower()
                 return run_copy(source, store, name, model, downloader, on_step)
 

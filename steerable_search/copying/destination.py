@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, closing, contextmanager, nullcont
 from dataclasses import replace
 
 from steerable_ingest.encoders import Fingerprint
+from steerable_search.connection import Connection
 from steerable_search.errors import SteerError, UsageError
 from steerable_search.records.creation import create_records
 from steerable_search.records.manifest import Copying, read_manifest
@@ -17,13 +18,17 @@ from steerable_search.store.interface import Store
 
 
 def opened(
-    location: str | os.PathLike[str], source: Store, api_key: str | None
+    location: str | os.PathLike[str], source: Connection, api_key: str | None
 ) -> AbstractContextManager[Store]:
-    """A folder cannot be opened twice, so a copy within one uses the source's handle."""
+    """A copy within one store uses the source's handle. No other server is sent its key."""
     location = os.fspath(location)
-    with suppress(OSError):
-        if os.path.samefile(*map(os.path.expanduser, (location, source.location))):
-            return nullcontext(source)
+    with suppress(OSError):  # a folder cannot be opened twice
+        if os.path.samefile(*map(os.path.expanduser, (location, source.store().location))):
+            return nullcontext(source.store())
+    if api_key is None:
+        if location.rstrip("/") == os.fspath(source.location).rstrip("/"):
+            return nullcontext(source.store())
+        api_key = os.environ.get("QDRANT_DESTINATION_API_KEY", "")
     return closing(open_store(location, create=True, api_key=api_key))
 
 

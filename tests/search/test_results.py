@@ -161,6 +161,19 @@ def test_a_request_past_a_limit_is_refused(shop, options, message):
         shop.search(**{"item": QUERY, **options})
 
 
+def test_a_search_works_under_a_debugger(shop):
+    def debugger(frame, event, argument):
+        return debugger if frame.f_locals is not None else None
+
+    earlier = sys.gettrace()
+    sys.settrace(debugger)
+    try:
+        results = shop.search(QUERY)
+    finally:
+        sys.settrace(earlier)
+    assert ids(results) == ids(shop.search(QUERY))
+
+
 def test_a_search_by_id_imports_nothing_heavy(make, tmp_path):
     make(rows(12), "color").close()
     script = (

@@ -6,6 +6,7 @@ import pytest
 
 from steerable_search import Catalog, NotFoundError, StoreBusyError, StoreError, UsageError
 from steerable_search.copying import destination
+from tests.store.stand_in import StandIn
 from tests.writing.shop import clothes, row, searchable, stored
 
 
@@ -55,6 +56,17 @@ def test_to_a_server_and_back(source, server, tmp_path):
         assert not restored.ingest([row("after", color="blue")]).notes
         assert "after" in searchable(restored, toward="color=blue")
         assert restored.rollback() == 1
+
+
+def test_the_stores_key_goes_to_its_own_server_only(server, monkeypatch):
+    server.api_key = "secret"
+    monkeypatch.setenv("QDRANT_API_KEY", "secret")
+    with Catalog.open(server.url) as catalog, StandIn(api_key="secret") as other:
+        catalog.ingest([row("A")])
+        assert catalog.copy(f"{server.url}/", name="second").items == 1
+        with pytest.raises(StoreError, match="QDRANT_DESTINATION_API_KEY"):
+            catalog.copy(other.url)
+        assert catalog.copy(other.url, api_key="secret").items == 1
 
 
 def test_within_one_folder(catalog, tmp_path):
