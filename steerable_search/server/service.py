@@ -68,8 +68,9 @@ class Service:
         records = self.records()
         if admin:
             return _EVERYTHING
-        live, (collection, view) = records.manifest.live, self._public
-        if collection != live.collection:
+        collection, view = self._public
+        if collection != records.manifest.live.collection:
+            live = records.refresh().live  # the one last seen may have been dropped since
             probes = records.version(live).probes
             # A probe that learned from another field shows its own values, not that field.
             attributes = {name for name, probe in probes.items() if probe.recipe.column == name}

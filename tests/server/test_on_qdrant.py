@@ -61,3 +61,13 @@ def test_one_service_picks_up_what_another_has_trained(qdrant, serve):
         first = bystander.get("/items?limit=5").json()
         second = bystander.get("/items", params={"limit": 5, "cursor": first["next"]}).json()
         assert len({item["id"] for item in first["items"] + second["items"]}) == 10
+
+
+def test_a_service_that_slept_through_two_trainings_still_searches(qdrant, serve):
+    with Catalog.open(qdrant.url) as worker, Catalog.open(qdrant.url) as served:
+        stock(worker, products=12)
+        client = serve(served)
+        client.get(f"/thumbnails/{ITEM}")  # reads the manifest, and loads no version
+        worker.train("color")
+        worker.train("color")
+        assert client.get(SEARCH).raise_for_status().json()["version"] == 3
