@@ -17,6 +17,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
+from steerable_ingest.downloads import Downloader, DownloadLimits
 from steerable_ingest.errors import IngestError
 from steerable_ingest.feed import Rejection, Row
 from steerable_ingest.feeds import read_feed
@@ -236,6 +237,19 @@ def test_a_feed_at_a_url_names_no_local_file_and_shows_no_key(save, tmp_path):
     ]
     assert "secret" not in rows[0].place
     assert list(items(read_feed(url, fetch={url: path}.get, images=tmp_path))) == ["A"]
+
+
+def test_a_feeds_address_that_is_not_valid_is_named():
+    downloader = Downloader(limits=DownloadLimits(attempts=1), resolve=lambda host: [])
+    with downloader, pytest.raises(IngestError, match=r'feed "http://\[shop'):
+        read_feed("http://[shop/feed.csv", fetch=downloader.to_file)
+
+
+def test_vectors_may_be_at_a_url(save, tmp_path):
+    url, path = "https://shop.example/vectors.npy?key=secret", tmp_path / "vectors.npy"
+    np.save(path, np.eye(2))
+    rows = read_feed(save("id\nA\nB\n"), vectors=url, fetch={url: path}.get)
+    assert [row.vector.tolist() for row in rows] == [[1, 0], [0, 1]]
 
 
 def test_vectors_stay_with_their_rows_across_files_and_rejections(save, tmp_path):

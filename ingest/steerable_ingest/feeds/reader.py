@@ -35,7 +35,7 @@ def read_feed(
     """Open files, URLs, folders of photos or an iterable of mappings as one feed.
 
     `mapping` names the column for a field, as in {"id": "SKU"}. `images` is the folder or URL
-    of relative image names. `vectors` has one row for each data row. `fetch` downloads a feed.
+    of relative image names. `vectors` has one row for each data row. `fetch` downloads a file.
     Raises IngestError for what makes the whole feed unusable; bad rows come as rejections.
     """
     mapped = {field_name(name): field_name(column) for name, column in (mapping or {}).items()}
@@ -44,6 +44,8 @@ def read_feed(
         Part(layout, list(alike), mapped)
         for layout, alike in groupby(tables, lambda table: recognize(table.columns))
     ]
+    if fetch and isinstance(vectors, str) and is_url(vectors):
+        vectors = fetch(vectors)
     if vectors is not None:
         vectors = open_vectors(vectors, sum(part.record_count for part in parts))
     return _Feed(parts, _image_base(images), vectors)

@@ -4,8 +4,8 @@ import os
 import re
 from collections.abc import Callable
 from pathlib import Path
-from urllib.parse import urlsplit
 
+from steerable_ingest.downloads import without_secrets
 from steerable_ingest.errors import IngestError
 from steerable_ingest.feeds.locations import is_url
 from steerable_ingest.feeds.table import IsHeader, Table
@@ -26,12 +26,12 @@ def open_table(
 ) -> Table:
     """Open a file, a folder or a URL, and read its columns."""
     if isinstance(source, str) and is_url(source):
-        # Without the password and the query, which often holds a key.
-        parts = urlsplit(source)
-        base = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
         if fetch is None:
-            raise IngestError(f"{base}: a feed at a URL needs `fetch`. Or download it first.")
-        path, name = fetch(source), base
+            raise IngestError("a feed at a URL needs `fetch`. Or download it first.")
+        path = fetch(source)
+        name = base = without_secrets(source).partition("?")[0]
+    elif not source:  # as from an unset variable: it must not mean every photo in this folder
+        raise IngestError("The feed's name is empty. Name a file, a folder or a URL.")
     else:
         path = Path(os.path.abspath(os.path.expanduser(source)))
         name, base = os.fspath(source), str(path.parent)
