@@ -71,6 +71,31 @@ def table(feed, *names):
     return {row.id: tuple(row.fields.get(name) for name in names) for row in rows}
 
 
+def test_a_shopify_metafield_goes_by_its_label_unless_that_name_is_taken(read):
+    export = (
+        "Handle,Title,Option1 Name,Option1 Value,Variant SKU,"
+        "Material (product.metafields.custom.material),Costume (product.metafields.custom.costume),"
+        "Color (product.metafields.shopify.color-pattern),Link (product.metafields.custom.link)\n"
+        "tee,Tee,Colour,Red,T1,linen,pirate,red; blue,supplier\n"
+        "tee,,,Blue,T2,,,,\n"
+        "mug,Mug,Size,S,M1,,,white,\n"
+    )
+    assert table(read(export), "material", "costume", "color", "link") == {
+        "T1": ("linen", "pirate", "Red", "/products/tee"),
+        "T2": ("linen", "pirate", "Blue", "/products/tee"),
+        "M1": (None, None, "white", "/products/mug"),
+    }
+    assert not any("metafields" in name for row in read(export) for name in row.fields)
+    mapped = read(export, mapping={"colors": "Color (product.metafields.shopify.color-pattern)"})
+    assert table(mapped, "colors")["T2"] == ("red; blue",)
+
+
+@pytest.mark.parametrize("header", ["Handle,Variant SKU,Tags", "Regular price,SKU,Tags"])
+def test_a_shops_tags_are_a_list(read, header):
+    feed = read(f'{header}\n1,A,"sale, new in"\n2,B,\n')
+    assert table(feed, "tags") == {"A": (["sale", "new in"],), "B": (None,)}
+
+
 @pytest.mark.parametrize("header", SHOPIFY_HEADERS)
 def test_shopify(read, header):
     feed = read(header + SHOPIFY)

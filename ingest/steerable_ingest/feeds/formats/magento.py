@@ -11,10 +11,10 @@ from steerable_ingest.feeds.formats.plain import Format, Records
 from steerable_ingest.feeds.formats.shops import (
     Index,
     all_hold,
+    comma_list,
     in_stock,
     inherit,
     meaning,
-    photo_list,
     set_available,
     stated,
 )
@@ -83,7 +83,7 @@ def _pairs(cell: object) -> Cells:
 
 
 def _photos(cells: Cells) -> list[str]:
-    photos = (photo for name in _PHOTO_COLUMNS for photo in photo_list(cells.get(name)))
+    photos = (photo for name in _PHOTO_COLUMNS for photo in comma_list(cells.get(name)))
     return [photo for photo in photos if photo != "no_selection"]
 
 

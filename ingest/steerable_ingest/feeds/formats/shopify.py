@@ -13,6 +13,7 @@ from steerable_ingest.feeds.formats.shops import (
     inherit,
     meaning,
     set_available,
+    split_tags,
     stated,
 )
 from steerable_ingest.feeds.options import option_field
@@ -47,13 +48,15 @@ _OF_VARIANT = re.compile(
 _STATUS = {"active": True, "draft": False, "archived": False, "unlisted": False}
 _POLICY = {"continue": True, "deny": False}
 _OPTIONS = [(f"option{n} name", f"option{n} value") for n in (1, 2, 3)]
-_COLOR_METAFIELD = "color (product.metafields.shopify.color-pattern)"
+_METAFIELD = re.compile(r"(.+) \(product\.metafields\..+\)")
 
 
 class Shopify(Format):
     title = "Shopify export"
     renames = _RENAMES
-    unused = re.compile(r"option\d .*|image .*|variant image|metafield .*").fullmatch
+    unused = re.compile(
+        rf"option\d .*|image .*|variant image|metafield .*|{_METAFIELD.pattern}"
+    ).fullmatch
     decimal_mark = "."
     has_parents = True
 
@@ -95,7 +98,14 @@ def _is_variant(cells: Cells) -> bool:
 
 @lru_cache(maxsize=1024)
 def _of_product(column: str) -> bool:
-    return not _OF_VARIANT.search(column)
+    return bool(_METAFIELD.fullmatch(column)) or not _OF_VARIANT.search(column)
+
+
+@lru_cache(maxsize=64)
+def _metafields(columns: tuple[str, ...]) -> dict[str, str]:
+    """Name each metafield's column by its label, as `material`."""
+    found = filter(None, map(_METAFIELD.fullmatch, columns))
+    return {match[0]: option_field(match[1]) for match in found}
 
 
 def _learn(record: Record, index: Index) -> None:
@@ -146,9 +156,10 @@ def _complete(record: Record, index: Index) -> None:
     cells["link"] = handle and f"/products/{as_text(handle)}"
     if "type" in cells or "product category" in cells:
         cells["category"] = cells.get("type") or cells.get("product category")
-    if _COLOR_METAFIELD in cells:
-        cells.setdefault("color", cells[_COLOR_METAFIELD])
+    split_tags(cells)
     set_available(record, _answers(cells, product or {}))
+    for column, name in _metafields(tuple(cells)).items():
+        cells.setdefault(name, cells[column])
 
     image = cells.get("variant image") or _cover(handle, index) or cells.get("image src")
     if image or (product and "image src" in cells):

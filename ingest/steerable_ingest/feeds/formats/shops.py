@@ -39,13 +39,19 @@ class Index:
         return sum(self.add("photo", photo) for photo in photos if photo)
 
 
-def photo_list(cell: object) -> list[str]:
+def comma_list(cell: object) -> list[str]:
     """Split at commas, except those inside a URL, as in ".../w_400,h_400/a.jpg"."""
     if isinstance(cell, list):
         return cell
     text = as_text(cell)
     comma = r",(?=\s|https?://|$)" if "://" in text else r"(?<!\\),"
     return [name for part in re.split(comma, text) if (name := part.strip().replace("\\,", ","))]
+
+
+def split_tags(cells: Cells) -> None:
+    """A filter matches a whole cell or a member of a list, and "sale, new" is two tags."""
+    if "tags" in cells:
+        cells["tags"] = comma_list(cells["tags"]) or None
 
 
 def inherit(cells: Cells, parent: Mapping[str, Any]) -> None:

@@ -9,11 +9,12 @@ from steerable_ingest.feeds.cells import as_text
 from steerable_ingest.feeds.formats.plain import Format, Records
 from steerable_ingest.feeds.formats.shops import (
     Index,
+    comma_list,
     in_stock,
     inherit,
     meaning,
-    photo_list,
     set_available,
+    split_tags,
     stated,
 )
 from steerable_ingest.feeds.options import option_field
@@ -74,7 +75,7 @@ def _learn(record: Record, index: Index) -> None:
             index.add("broken", key, record.number)
     elif parent := _parent_key(cells):
         index.add("varies", parent)
-        index.mark_used(photo_list(cells.get("images"))[:1])
+        index.mark_used(comma_list(cells.get("images"))[:1])
         if not cells.get("images"):
             index.add("shows cover", parent)
     elif "variable" in as_text(cells.get("type") or "variable").lower():
@@ -105,14 +106,15 @@ def _complete(record: Record, index: Index) -> None:
         cells["link"] = cells["external url"]
     if "regular price" in cells or cells.get("sale price"):
         cells["price"] = cells["sale price"] if _on_sale(cells) else cells.get("regular price")
+    split_tags(cells)
     set_available(record, _answers(cells, parent, is_variation=bool(key)))
 
-    photos = photo_list(cells.get("images")) + photo_list(parent.get("images"))
+    photos = comma_list(cells.get("images")) + comma_list(parent.get("images"))
     if photos or ("images" in cells and (parent or not key)):
         cells["image"] = next(iter(photos), None)
     index.mark_used(photos[:1])
     if any(index.get("shows cover", name) for name in _keys(parent)):
-        index.mark_used(photo_list(parent.get("images"))[:1])
+        index.mark_used(comma_list(parent.get("images"))[:1])
     record.extra_photos = index.count_unused(photos)
 
 
