@@ -50,5 +50,5 @@ class Recipe:
         if self.imported:
             return "imported from another catalog"
         if self.words:
-            return "model-labelled: CLIP named the values in a sample of photos"
+            return "model-labeled: CLIP named the values in a sample of photos"
         return f'the field "{self.column}"' if self.column else "examples"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 import time
 from typing import TYPE_CHECKING
 
@@ -10,7 +11,6 @@ from steerable_search.cli.terminal import counted, note, print_facts, print_tabl
 if TYPE_CHECKING:
     from steerable_search import ProbeReport
 
-KINDS = {"one-of": "one value", "several": "several values", "yes-no": "yes/no"}
 RARE_SHOWN = 20
 
 
@@ -20,15 +20,16 @@ def print_report(report: ProbeReport) -> None:
         rare[RARE_SHOWN:] = [f"and {len(rare) - RARE_SHOWN:,} more"]
     tied = [f"{name} ({strength:.2f})" for name, strength in report.entangled.items()]
     disputed = ", ".join(f"{p.id} ({p.stated}, looks {p.value})" for p in report.disputed[:3])
+    more = f"steer probe predict {shlex.quote(report.name)} --disagreements"
     print_facts(
         {
-            "Probe": f"{report.name} ({_kind(report)}), trained {_when(report)}",
+            "Probe": f"{report.name} ({report.kind}), trained {_when(report)}",
             "Labels": f"{report.labels}, on {counted(report.photos, 'photo')}",
             "Held out": f"{report.accuracy:.0%} right, where a guess gets {report.majority:.0%}."
             f" AUC {report.auc:.2f}, where the gate asks for {report.required_auc:.2f}.",
             "Rare": _sentence(rare, "Too few photos to learn: only stated ones are found."),
             "Entangled": _sentence(tied, "If steering changes one of these too, use --keep."),
-            "Disputed": disputed and f"{disputed}. For more: steer probe predict --disagreements",
+            "Disputed": disputed and f"{disputed}. For more: {more}",
         }
     )
     say()
@@ -53,15 +54,11 @@ def print_reports(reports: list[ProbeReport]) -> None:
 def _row(report: ProbeReport) -> list[str]:
     values = "" if report.kind == "numeric" else ", ".join(each.value for each in report.values)
     figures = [f"{report.photos:,}", f"{report.auc:.2f}"]
-    return [report.name, _kind(report), *figures, _when(report), values]
+    return [report.name, report.kind, *figures, _when(report), values]
 
 
 def _sentence(names: list[str], meaning: str) -> str:
     return f"{', '.join(names)}. {meaning}" if names else ""
-
-
-def _kind(report: ProbeReport) -> str:
-    return KINDS.get(report.kind, report.kind)
 
 
 def _when(report: ProbeReport) -> str:

@@ -17,6 +17,8 @@ from steerable_search.report import Prediction, Typical
 from steerable_search.training.sample import Sample
 
 ENTANGLED_FROM = 0.2  # Cramér's V
+BEYOND_CHANCE = 3  # standard errors
+MANY_RARE = 20
 SHOWN = 6
 DISPUTES_SHOWN = 24
 FEW_PHOTOS = 60
@@ -29,8 +31,15 @@ def associations(truth: Truth, fields: Mapping[str, Indices]) -> dict[str, float
 
 
 def entangled(truth: Truth, fields: Mapping[str, Indices]) -> dict[str, float]:
-    ranked = sorted(associations(truth, fields).items(), key=lambda pair: -pair[1])
-    return {name: round(strength, 2) for name, strength in ranked if strength >= ENTANGLED_FROM}
+    labeled, codes = truth.targets.any(axis=1), truth.targets.argmax(axis=1)
+    found = {}
+    for name, field in fields.items():
+        # A product's photos share its vendor or status, so they are one case, not many.
+        cases = np.unique(np.c_[truth.groups, codes, field][labeled & (field >= 0)], axis=0)
+        strength = association(cases[:, 1], cases[:, 2])
+        if strength >= ENTANGLED_FROM and strength * len(cases) ** 0.5 >= BEYOND_CHANCE:
+            found[name] = round(strength, 2)
+    return dict(sorted(found.items(), key=lambda pair: -pair[1]))
 
 
 def typical(sample: Sample, truth: Truth, held_out: Matrix) -> tuple[Typical, ...]:
@@ -61,6 +70,13 @@ def notes(
         yield "Its labels are a model's. The scores measure agreement with CLIP, not the truth."
     if photos < FEW_PHOTOS:
         yield f"With {photos} labeled photos, the scores are rough. More labels will help."
+    rare = len(counts.keys() - reading.auc_by_value.keys())
+    if rare >= MANY_RARE and not recipe.families:
+        yield (
+            f"{rare:,} of the {len(counts):,} values are not learned, and each name counts as a"
+            ' value of its own: away from red still allows "Dark red". To fold names into'
+            " families, train again with a list such as --values red,blue,green."
+        )
     if unseen := [family for family in recipe.families if family not in counts]:
         yield f"No photo was found for: {', '.join(unseen)}."
     cells = (items[0].fields.get(recipe.column) for items in sample.items)

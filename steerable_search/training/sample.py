@@ -1,5 +1,6 @@
 """Draw the photos to fit on: all of a small catalog, and whole groups of a large one."""
 
+import re
 import zlib
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
@@ -19,7 +20,8 @@ from steerable_search.records.records import Records
 SIZE = 12_000  # photos of each pool: any, labeled and grouped
 MAX_GROUPS = 2  # a photo that more groups share is a placeholder
 _ITEMS_KEPT = 8  # of one photo: enough to see whether they disagree
-_NOT_ATTRIBUTES = {"image", "group", "available"}
+# A shop's bookkeeping says nothing of what a photo shows.
+_OF_SALE = re.compile(r"(un)?availab.*|status|published|inventory .*|stock|qty")
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,8 @@ class Sample:
         coded = {}
         for name, cells in columns.items():
             codes = {cell: code for code, cell in enumerate(Counter(cells.values()))}
-            if name not in (*but, *_NOT_ATTRIBUTES) and 2 <= len(codes) <= min(500, len(cells) / 8):
+            is_attribute = name not in (*but, "image", "group") and not _OF_SALE.fullmatch(name)
+            if is_attribute and 2 <= len(codes) <= min(500, len(cells) / 8):
                 coded[name] = np.full(len(self), -1, np.intp)
                 coded[name][list(cells)] = [codes[cell] for cell in cells.values()]
         return coded

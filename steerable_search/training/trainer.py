@@ -86,7 +86,7 @@ class Trainer:
         if not reading.passed and not force:
             raise TrainingError(
                 f'the probe "{name}" cannot read its attribute from the photos, so nothing was'
-                f" changed. On held-out groups its AUC is {reading.auc:.2f}, where .50 is chance"
+                f" changed. On held-out groups its AUC is {reading.auc:.2f}, where 0.50 is chance"
                 f" and {reading.required_auc:.2f} is needed; it is right {reading.accuracy:.0%} of"
                 f" the time, and always guessing one value {reading.majority:.0%}. Check the"
                 " labels, add more, or merge similar values with --values. For what photos do not"

@@ -153,6 +153,26 @@ def test_a_deleted_probe_comes_back_with_rollback(catalog_of):
     assert list(catalog.probes) == ["color", "material"]
 
 
+def test_many_names_of_a_shops_own_bring_the_advice_to_fold_them(catalog_of):
+    rows = one_size(60)
+    for number, row in enumerate(rows[:30]):
+        row["color"] = f"{row['color']} no. {number}"
+    catalog = catalog_of(rows)
+    assert any("--values" in note for note in catalog.train("color").notes)
+    assert not catalog.train("color", values=COLORS).notes
+
+
+def test_neither_stock_nor_one_large_product_makes_a_field_entangled(catalog_of):
+    rows = one_size(60)
+    for row in rows:
+        row["inventory quantity"] = row["season"] = int(row["color"] == "red")
+        row["vendor"] = f"V{int(row['group'][1:]) // 4 % 2}"
+    red = next(row for row in rows if row["color"] == "red")
+    rows += [red | {"id": f"R{n}", "vector": red["vector"] + n / 1e3} for n in range(1, 200)]
+    entangled = catalog_of(rows).train("color").entangled
+    assert entangled.keys() & {"season", "vendor", "inventory quantity"} == {"season"}
+
+
 def test_the_report_names_entangled_fields_and_wrong_labels(catalog_of):
     rows = one_size(60)
     for row in rows:

@@ -71,7 +71,7 @@ def test_bad_examples_are_explained(catalog, drawings):
 
 def test_words_alone_teach_a_probe_that_says_whose_labels_they_are(catalog, drawings):
     report = catalog.train("color", words=sorted({row["color"] for row in drawings}))
-    assert "model-labelled" in report.labels
+    assert "model-labeled" in report.labels
     hits = catalog.search(colored(inside(drawings), "red", "id")[0], toward="color=blue", limit=5)
     assert share(hits, drawings, "blue") >= 0.8
     assert not any(hit.attributes["color"]["stated"] for hit in hits)
