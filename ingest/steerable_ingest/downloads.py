@@ -106,6 +106,10 @@ class Downloader:
             return self._transfers
 
 
+def is_url(text: str) -> bool:
+    return text[:8].lower().startswith(("http://", "https://"))
+
+
 def without_secrets(url: str) -> str:
     """Drop a URL's user name and password, and its query, where tokens and signatures go."""
     # A password typed with a bare "/" or "?" in it still ends at the last "@".

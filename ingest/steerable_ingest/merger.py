@@ -4,13 +4,14 @@ from collections.abc import Callable
 from functools import partial
 
 from steerable_ingest.availability import with_availability
+from steerable_ingest.downloads import is_url
 from steerable_ingest.errors import IngestError, RowError
 from steerable_ingest.feed import Rejection, Row
 from steerable_ingest.item import Fields, Item
 from steerable_ingest.job import IngestOptions
 from steerable_ingest.ledger import Entry, Loaded, rejection_of
 from steerable_ingest.loader import PhotoLoader
-from steerable_ingest.originals import for_messages, is_unchanged_file, is_url
+from steerable_ingest.originals import for_messages, is_unchanged_file
 from steerable_ingest.vectors import photo_of_vector
 from steerable_ingest.writer import BatchWriter
 

@@ -2,16 +2,19 @@
 
 import hashlib
 import os
-import re
 import stat
 from pathlib import Path
 from typing import NamedTuple
 
-from steerable_ingest.downloads import MAX_IMAGE_BYTES, Downloader, too_large, without_secrets
+from steerable_ingest.downloads import (
+    MAX_IMAGE_BYTES,
+    Downloader,
+    is_url,
+    too_large,
+    without_secrets,
+)
 from steerable_ingest.errors import RowError
 from steerable_ingest.item import Item
-
-_SCHEME = re.compile(r"[a-z][a-z0-9+.-]+://", re.IGNORECASE)
 
 
 class Original(NamedTuple):
@@ -22,10 +25,6 @@ class Original(NamedTuple):
 
 def photo_key(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:32]
-
-
-def is_url(location: str) -> bool:
-    return _SCHEME.match(location) is not None
 
 
 def for_messages(location: str) -> str:

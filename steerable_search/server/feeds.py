@@ -7,7 +7,7 @@ from typing import Any
 
 from starlette.exceptions import HTTPException
 
-from steerable_ingest.feeds.locations import is_url
+from steerable_ingest.downloads import is_url
 from steerable_ingest.job import is_within
 from steerable_search.errors import UsageError
 from steerable_search.server.bodies import FeedOptions

@@ -4,13 +4,10 @@ import os
 import re
 from urllib.parse import urljoin
 
+from steerable_ingest.downloads import is_url
 from steerable_ingest.errors import RowError
 
 _SCHEME = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*://|data:")
-
-
-def is_url(text: str) -> bool:
-    return text[:8].lower().startswith(("http://", "https://"))
 
 
 def locate(image: str, base: str) -> str:

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from steerable_ingest.downloads import is_url
 from steerable_ingest.feeds.formats.magento import media_name
 from steerable_ingest.feeds.formats.plain import Format, Records
-from steerable_ingest.feeds.locations import is_url
 from steerable_ingest.feeds.table import Record
 from steerable_ingest.values import spreadsheet_restored
 

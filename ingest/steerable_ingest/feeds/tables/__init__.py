@@ -5,9 +5,8 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from steerable_ingest.downloads import without_secrets
+from steerable_ingest.downloads import is_url, without_secrets
 from steerable_ingest.errors import IngestError
-from steerable_ingest.feeds.locations import is_url
 from steerable_ingest.feeds.table import IsHeader, Table
 from steerable_ingest.feeds.tables.delimited import Delimited
 from steerable_ingest.feeds.tables.files import READ_ERRORS, open_bytes, open_text
