@@ -13,7 +13,14 @@ from steerable_probes.fit.queries import Queries, Truth
 from steerable_search.errors import TrainingError, UsageError
 from steerable_search.evaluation.baselines import METHODS, Baselines, Scored
 from steerable_search.evaluation.product import NOTHING, Ranker, ranker, top_hits
-from steerable_search.evaluation.results import CASES, PRODUCT, Evaluation, QueryExample, Row
+from steerable_search.evaluation.results import (
+    CASES,
+    MAX_SPLITS,
+    PRODUCT,
+    Evaluation,
+    QueryExample,
+    Row,
+)
 from steerable_search.evaluation.split import Split
 from steerable_search.evaluation.tally import HIT_AT_1, HIT_AT_10, WANTED, Tally, Verdicts, judge
 from steerable_search.records.records import Records
@@ -21,7 +28,6 @@ from steerable_search.training.definition import Definition, make_recipe, with_k
 from steerable_search.training.sample import draw_sample
 from steerable_search.writing.switch import OnStep
 
-MAX_SPLITS = 20
 GALLERY = 20_000  # photos of each of the sample's pools
 MIN_VARIANT_QUERIES = 20
 STRENGTHS = (0, 0.25, 0.5, 1, 2, 4)  # of the curve

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 PRODUCT = "steerable-search"
+MAX_SPLITS = 20
 # Whether the held-out products' labels are in the catalog, and which way the query steers.
 CASES = ("hidden away", "hidden toward", "stated away", "stated toward")
 

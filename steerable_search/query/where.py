@@ -10,7 +10,7 @@ from typing import Any
 from steerable_ingest.values import as_flag, field_name
 from steerable_search.errors import NotFoundError, UsageError, did_you_mean
 from steerable_search.query.request import Where
-from steerable_search.records.fields import comparable, field_key
+from steerable_search.records.fields import EXACT_FIELDS, comparable, field_key
 from steerable_search.records.items import any_of
 from steerable_search.store.interface import Json
 
@@ -153,7 +153,7 @@ class WhereReader:
 
     def _range(self, name: str, bounds: Mapping[str, Any]) -> Json:
         given = {bound: value for bound, value in bounds.items() if value is not None}
-        if name in ("id", "group", "available"):
+        if name in EXACT_FIELDS:
             raise UsageError(f'"{name}" has no order. Compare it with =, != or in.')
         if not given or not given.keys() <= set(_BOUNDS.values()):
             raise UsageError(f'the range of "{name}" takes lt, lte, gt and gte.')
@@ -178,7 +178,7 @@ def _either(conditions: list[Json]) -> Json:
 
 
 def _is_empty(name: str) -> Json:
-    standard = name in ("id", "group", "available")
+    standard = name in EXACT_FIELDS
     keys = [name] if standard else [field_key("text", name), field_key("number", name)]
     return {"must": [{"is_empty": {"key": key}} for key in keys]}
 

@@ -10,6 +10,7 @@ from steerable_search.store.interface import IndexSpec, Json
 
 ITEMS = "items"  # the payload key of a listing's views
 IDS, GROUPS = f"{ITEMS}[].id", f"{ITEMS}[].group"
+EXACT_FIELDS = ("id", "group", "available")  # filtered as they are, not as text and numbers
 MAX_TEXT = 256  # filters compare this many characters
 _PLAIN_NUMBER = re.compile(r"-?(?=[0-9.]{1,15}$)[0-9]+(\.[0-9]+)?")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
@@ -27,7 +28,7 @@ def field_of_key(key: str) -> str:
 
 
 def field_indexes(name: str) -> dict[str, IndexSpec]:
-    if name in ("id", "group", "available"):
+    if name in EXACT_FIELDS:
         return {f"{ITEMS}[].{name}": IndexSpec("bool" if name == "available" else "keyword")}
     return {
         f"{ITEMS}[].{field_key('text', name)}": IndexSpec("keyword"),

@@ -13,14 +13,20 @@ import numpy as np
 from steerable_ingest.item import Fields, Item
 from steerable_probes.arrays import Matrix, Vector
 from steerable_search.records.codec import point_id, to_text
-from steerable_search.records.fields import ITEMS, field_indexes, field_key, filter_view
+from steerable_search.records.fields import (
+    EXACT_FIELDS,
+    ITEMS,
+    field_indexes,
+    field_key,
+    filter_view,
+)
 from steerable_search.records.items import TapRows, listing_key, pages
 from steerable_search.store.interface import IndexSpec, Json, Point
 from steerable_search.version import Reading, Version
 
 SHOWN = "shown"  # the payload key of a Listing, as JSON text: the only one that a search reads
 STATED = "stated"  # the payload key that lists the attributes whose value is stated
-STANDARD_FIELDS = ("id", "group", "available", "price")
+STANDARD_FIELDS = (*EXACT_FIELDS, "price")
 MAX_ITEMS = 100  # in one point, so that a placeholder photo cannot outgrow a request
 # A point without a vector, present while its collection is not live. It lets a search learn of a
 # new version from the request that looks up the query item.

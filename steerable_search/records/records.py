@@ -8,7 +8,7 @@ from typing import Literal, Self
 from steerable_ingest.item import RAW
 from steerable_search.errors import StoreBusyError, StoreError
 from steerable_search.records.codec import point_id
-from steerable_search.records.fields import field_indexes
+from steerable_search.records.fields import EXACT_FIELDS, field_indexes
 from steerable_search.records.items import ItemRecords, PhotoRecords, any_of
 from steerable_search.records.journal import Journal
 from steerable_search.records.listings import listing_indexes
@@ -118,7 +118,7 @@ class Records:
 
     def fields(self, fresh: bool = False) -> frozenset[str]:
         if fresh or not self._fields:
-            self._fields = frozenset(["id", "group", "available", *self.names("field")])
+            self._fields = frozenset([*EXACT_FIELDS, *self.names("field")])
         return self._fields
 
     def add_fields(self, names: set[str]) -> None:

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 
 from steerable_probes.direction import Method
+from steerable_search.evaluation.results import MAX_SPLITS
 from steerable_search.query.request import VersionName
 
 MAX_BATCH = 100
@@ -105,7 +106,7 @@ class Training(Body):
 
 class Evaluation(Body):
     attribute: str
-    splits: Annotated[int, Meta(ge=1, le=10)] = 1
+    splits: Annotated[int, Meta(ge=1, le=MAX_SPLITS)] = 1
 
 
 class Predictions(Body):
