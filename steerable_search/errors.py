@@ -62,7 +62,7 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
 
 @contextmanager
 def translated() -> Iterator[None]:
-    """Raise the errors of the worker and the trainer as this library's own."""
+    """Raise the ingestion worker's errors as this library's own."""
     try:
         yield
     except worker.IngestError as error:

@@ -29,10 +29,6 @@ class Item:
     def group(self) -> str:
         return str(self.fields.get("group", ""))
 
-    @property
-    def available(self) -> bool:
-        return self.fields.get("available") is not False
-
 
 @dataclass(frozen=True, slots=True)
 class Edit:

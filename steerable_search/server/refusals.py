@@ -27,7 +27,6 @@ _CODES = {
     405: "method_not_allowed",
     409: "busy",
     413: "too_large",
-    415: "unsupported_type",
     422: "unusable",
     429: "too_many_requests",
     500: "internal",
