@@ -10,7 +10,8 @@ from steerable_search.records.items import any_of, pages
 from steerable_search.records.manifest import Slot
 from steerable_search.records.records import Records
 from steerable_search.store.interface import Collection
-from steerable_search.writing.switch import OnStep, fill
+from steerable_search.writing.fill import fill
+from steerable_search.writing.switch import OnStep
 
 
 def copy_verbatim(source: Records, target: Records, on_step: OnStep) -> None:

@@ -1,28 +1,22 @@
 """Put a new version beside the live one, and switch between versions in one write."""
 
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
-import numpy as np
-from numpy.typing import NDArray
-
-from steerable_probes.arrays import Vector
-from steerable_probes.hub import hub_term, nearest_similarities
 from steerable_search.errors import MissingCollectionError, SteerError, StoreBusyError, UsageError
-from steerable_search.records.listings import RETIRED, Photos, listing_points
+from steerable_search.records.listings import RETIRED
 from steerable_search.records.manifest import Building, Manifest, Slot
 from steerable_search.records.records import Records
-from steerable_search.store.interface import Collection, Point
-from steerable_search.version import STEER, Version
+from steerable_search.store.interface import Point
+from steerable_search.version import Version
 from steerable_search.writing import changes
+from steerable_search.writing.fill import fill, hub_lookup
 from steerable_search.writing.indexing import calibrate_breadths, index_live
 from steerable_search.writing.publish import publish
 
 OnStep = Callable[[str], None]
-HubsOf = Callable[[list[str]], Vector]  # the hub terms of some photos
 _OVERTAKEN = "another process trained or rolled back this catalog meanwhile. Run this again."
 
 
@@ -49,7 +43,7 @@ def install(records: Records, base: Slot, version: Version, on_step: OnStep) -> 
         on_step("Writing the search collection")
         indexed = records.names("index")
         search = records.add_version(slot, version)
-        fill(records, version, search, _hub_lookup(records, version))
+        fill(records, version, search, hub_lookup(records, version))
         on_step("Building the index")
         search.optimize()
         slot = replace(slot, breadths=calibrate_breadths(search, version))
@@ -108,41 +102,3 @@ def _catch_up(records: Records, slot: Slot, done: set[str]) -> set[str]:
         records, {key for entry in entries if entry.id not in done for key in entry.keys}, [slot]
     )
     return {entry.id for entry in entries if entry.kind == "published"}
-
-
-def fill(records: Records, version: Version, search: Collection, hubs_of: HubsOf) -> None:
-    """Write every listing to an empty search collection."""
-    for keys, taps in records.photos.scan_taps():
-        if items := records.items.having("photo", keys):
-            photos = Photos(keys, taps, version.identity(taps), hubs_of(keys))
-            search.upsert(listing_points(version, items, photos))
-
-
-def _hub_lookup(records: Records, version: Version) -> HubsOf:
-    """Compute every photo's hub term, with the vectors in a file rather than in memory."""
-    hub, found = version.identity.hub, [np.zeros(0, np.uint64)]
-    with tempfile.TemporaryFile() as file:
-        for keys, taps in records.photos.scan_taps() if hub.weight else ():
-            file.write(version.identity(taps).data)
-            found.append(_numbers(keys))
-        numbers = np.concatenate(found)
-        if not len(numbers):
-            return lambda keys: np.zeros(len(keys), np.float32)
-        file.flush()
-        size = version.vector_sizes(records.manifest.taps)[STEER] - len(version.fold.center)
-        vectors = np.memmap(file, np.float32, "r", shape=(len(numbers), size))
-        hubs = hub_term(nearest_similarities(vectors, hub.neighbors), hub)
-    order = np.argsort(numbers)
-    numbers, hubs, usual = numbers[order], hubs[order], hubs.mean()
-
-    def hubs_of(keys: list[str]) -> Vector:
-        wanted = _numbers(keys)
-        rows = np.searchsorted(numbers, wanted).clip(max=len(numbers) - 1)
-        known = numbers[rows] == wanted  # the others came just now
-        return np.asarray(np.where(known, hubs[rows], usual), np.float32)
-
-    return hubs_of
-
-
-def _numbers(keys: list[str]) -> NDArray[np.uint64]:
-    return np.array([int(key[:16], 16) for key in keys], np.uint64)
