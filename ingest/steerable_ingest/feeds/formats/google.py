@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from steerable_ingest.feeds.formats.plain import Format, Records
-from steerable_ingest.feeds.formats.shops import photo_list
+from steerable_ingest.feeds.formats.shops import comma_list
 from steerable_ingest.feeds.table import Record
 
 _NAMES = {
@@ -35,6 +35,6 @@ class Google(Format):
                 cells.setdefault("available", cells["availability"])
             if not cells.get("category") and cells.get("google_product_category"):
                 cells["category"] = cells["google_product_category"]
-            others = set(photo_list(cells.get("additional_image_link")))
+            others = set(comma_list(cells.get("additional_image_link")))
             record.extra_photos = len(others - {str(cells.get("image"))})
             yield record
