@@ -40,9 +40,8 @@ def fit_eraser(vectors: Matrix, concept: Matrix) -> Eraser:
         first = first or explained
         _, sizes, axes = np.linalg.svd(weights.T, full_matrices=False)
         axes = axes[sizes > 1e-3 * sizes[0]][: size // 2]
-        if explained <= READABLE * first or (
-            len(basis) and len(basis) + len(axes) > MAX_SHARE * size
-        ):
+        too_many = len(basis) and len(basis) + len(axes) > MAX_SHARE * size
+        if explained <= READABLE * first or too_many or not len(axes):
             return Eraser(basis.astype(np.float32))
         basis = np.vstack([basis, axes])
 

@@ -46,6 +46,11 @@ def evaluate(
     recipe = probe.recipe if probe else make_recipe(records, name, Definition(), None)
     on_step("Reading the catalog")
     sample = draw_sample(records, [recipe], GALLERY)
+    if len(sample) > 1 and np.ptp(sample.groups) == 0:
+        raise TrainingError(
+            f'cannot evaluate "{name}": all items are in one group, so none can be held out. A'
+            " group is the variants of one product: check that column."
+        )
     recipe = with_kind(recipe, sample)
     labels, everyone = sample.labels(recipe), np.arange(len(sample))
     try:

@@ -34,12 +34,17 @@ def _binned(numbers: list[float]) -> Attribute:
     count = min(MAX_BINS, len(ordered) // MIN_PHOTOS)
     edges = np.unique(ordered)
     if len(edges) > count > 0:
-        edges = np.unique(ordered[np.arange(count) * len(ordered) // count])
+        quantiles = np.unique(ordered[np.arange(count) * len(ordered) // count])
+        # If nearly all have the lowest number, as with a discount of 0, the rest are one bin.
+        edges = quantiles if len(quantiles) > 1 else edges[:2]
     if count < 2 or len(edges) < 2:
         raise ProbeError(
             f"it needs {2 * MIN_PHOTOS} or more distinct photos with numbers that differ, and has"
-            f" {len(ordered)}. Label more items."
+            f" {len(ordered)}{', all the same' * (len(edges) == 1)}. Label more items."
         )
     bins = np.split(ordered, np.searchsorted(ordered, edges[1:]))
-    middles = tuple(f"{members[len(members) // 2]:.10g}" for members in bins)
-    return Attribute("numeric", middles, tuple(edges[1:].tolist()))
+    middles = [float(members[len(members) // 2]) for members in bins]
+    names = tuple(f"{middle:.10g}" for middle in middles)
+    if len(set(names)) < len(names):  # long numbers that lie close, such as timestamps
+        names = tuple(map(repr, middles))
+    return Attribute("numeric", names, tuple(edges[1:].tolist()))
