@@ -58,7 +58,8 @@ class LanguageModel:
             cause = str(error).partition("\n")[0][:200]
             raise SteerError(
                 f"cannot load the model {name} ({cause}). Give --model the name or folder of a"
-                " causal language model that needs no code of its own."
+                " causal language model that needs no code of its own. To work offline, first run"
+                f' "hf download {name}" with access to huggingface.co.'
             ) from error
         return cls(model.to(device), tokenizer)
 

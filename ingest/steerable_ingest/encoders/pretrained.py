@@ -1,7 +1,7 @@
 """Load pretrained weights, from the Hugging Face cache or a folder."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from steerable_ingest.errors import IngestError
@@ -10,8 +10,9 @@ from steerable_ingest.errors import IngestError
 def load_timm(name: str) -> Any:
     import timm
 
-    with _explained(name):
-        return timm.create_model(name.removeprefix("timm:"), pretrained=True).requires_grad_(False)
+    architecture = name.removeprefix("timm:")
+    with _explained(name, lambda: timm.get_pretrained_cfg(architecture).hf_hub_id):
+        return timm.create_model(architecture, pretrained=True).requires_grad_(False)
 
 
 def load_clip(name: str) -> tuple[Any, Any]:
@@ -21,19 +22,21 @@ def load_clip(name: str) -> tuple[Any, Any]:
     architecture, weights = name.removeprefix("open_clip:"), None
     if not architecture.startswith(("local-dir:", "hf-hub:")):
         architecture, _, weights = architecture.partition("/")
-    with _explained(name):
+    with _explained(name, lambda: open_clip.get_pretrained_cfg(architecture, weights)["hf_hub"]):
         model = open_clip.create_model(architecture, pretrained=weights, require_pretrained=True)
         return model.eval().requires_grad_(False), open_clip.get_tokenizer(architecture)
 
 
 @contextmanager
-def _explained(name: str) -> Iterator[None]:
+def _explained(name: str, repository: Callable[[], str]) -> Iterator[None]:
     try:
         yield
     except Exception as error:  # the hub, the network and both libraries each have their own
-        cause = str(error).partition("\n")[0][:200]
+        cause = str(error).partition("\n")[0].partition(". ")[0][:200]
+        advice = "Check its name. To work offline, run this once with access to huggingface.co"
+        with suppress(Exception):  # the library does not know the name
+            advice = f'With access to huggingface.co, run "hf download {repository().strip("/")}"'
         raise IngestError(
-            f"cannot load the model {name} ({cause}). Check its name. To work offline, run this"
-            " once with access to huggingface.co and keep the cache (HF_HOME, by default"
-            " ~/.cache/huggingface), or give --encoder a folder that holds the model."
+            f"cannot load the model {name} ({cause}). {advice} and keep the cache (HF_HOME, by"
+            " default ~/.cache/huggingface), or give --encoder a folder that holds the model."
         ) from error

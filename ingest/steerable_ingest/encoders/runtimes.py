@@ -4,6 +4,7 @@ import hashlib
 import os
 import shutil
 import sys
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import Protocol
@@ -30,12 +31,29 @@ class Runtime(Protocol):
 
 class OnnxRuntime:
     def __init__(self, name: str, patches: int) -> None:
+        model = _cached_path(name, patches)
+        with suppress(Exception):  # not exported yet, or damaged since
+            self._load(model)
+            return
+        try:
+            model.parent.mkdir(parents=True, exist_ok=True)
+            with FileLock(model.with_suffix(".lock")):
+                with suppress(Exception):  # another process may have exported it meanwhile
+                    self._load(model)
+                    return
+                _export(name, patches, model)
+        except OSError as error:
+            message = f"cannot write the model cache ({error}). Set STEER_CACHE to another folder."
+            raise IngestError(message) from error
+        self._load(model)
+
+    def _load(self, model: Path) -> None:
         import onnxruntime
 
-        path, self.card = _exported(name, patches)
+        self.card = msgspec.json.decode(model.with_suffix(".json").read_bytes(), type=Card)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # an image on each core beats all cores on each image
-        self._session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+        self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
 
     def run(self, pixels: NDArray[np.uint8], canvas: int) -> Outputs:
         # One at a time: activations are quantized by their range, which a batch would share.
@@ -81,34 +99,24 @@ def best_device() -> str:
     return gpu.type if gpu else "cpu"
 
 
-def _exported(name: str, patches: int) -> tuple[Path, Card]:
-    """Return the cached export of a model, making it if this is the first use."""
+def _cached_path(name: str, patches: int) -> Path:
     _, local, folder = name.partition("local-dir:")
     files = sorted(Path(folder).glob("*")) if local else []
     libraries = [version(library) for library in ("timm", "open-clip-torch", "onnxruntime")]
     key = repr((name, patches, PREPROCESSING, libraries, [f.stat().st_mtime_ns for f in files]))
-    cache = Path(os.environ.get("STEER_CACHE") or user_cache_path("steerable-search"))
-    model = cache / f"{hashlib.sha256(key.encode()).hexdigest()[:24]}.onnx"
-    card = model.with_suffix(".json")
-    if not card.exists():
-        try:
-            cache.mkdir(parents=True, exist_ok=True)
-            with FileLock(model.with_suffix(".lock")):
-                if not card.exists():
-                    _export(name, patches, model, card)
-        except OSError as error:
-            message = f"cannot write the model cache ({error}). Set STEER_CACHE to another folder."
-            raise IngestError(message) from error
-    return model, msgspec.json.decode(card.read_bytes(), type=Card)
+    cache = os.path.expanduser(os.environ.get("STEER_CACHE") or user_cache_path("steerable-search"))
+    return Path(cache, f"{hashlib.sha256(key.encode()).hexdigest()[:24]}.onnx")
 
 
-def _export(name: str, patches: int, model: Path, card: Path) -> None:
+def _export(name: str, patches: int, model: Path) -> None:
     from steerable_ingest.encoders.export import export_int8
     from steerable_ingest.encoders.network import build_network
 
     network = build_network(name, patches)
-    export_int8(network, model)
     # The card appears last and whole, so an export that was cut off is made again.
+    card = model.with_suffix(".json")
+    card.unlink(missing_ok=True)
+    export_int8(network, model)
     draft = card.with_suffix(".draft")
     draft.write_bytes(msgspec.json.encode(network.card()))
     draft.replace(card)

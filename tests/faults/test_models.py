@@ -1,0 +1,52 @@
+"""A model that is not downloaded, and a damaged export of one that is."""
+
+import huggingface_hub.constants
+import msgspec
+import pytest
+from onnx import TensorProto, helper, save
+
+from steerable_ingest.encoders import runtimes
+from steerable_ingest.encoders.card import Card
+from steerable_ingest.encoders.choice import ALIASES
+from steerable_ingest.encoders.pretrained import load_clip, load_timm
+from steerable_ingest.errors import IngestError
+
+CARD = Card("weights", ((8, 8),), {"raw": 1})
+
+
+@pytest.mark.parametrize(
+    ("load", "alias", "repository"),
+    [
+        (load_timm, "dinov2", "timm/vit_small_patch14_dinov2.lvd142m"),
+        (load_clip, "clip", "timm/vit_base_patch32_clip_224.openai"),
+    ],
+)
+def test_offline_it_says_what_to_download(home, monkeypatch, load, alias, repository):
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(home))
+    with pytest.raises(IngestError, match=f'"hf download {repository}"'):
+        load(ALIASES[alias])
+
+
+@pytest.mark.parametrize("suffix", [".onnx", ".json"])
+@pytest.mark.parametrize("harm", ["cut", "emptied", "deleted"])
+def test_a_damaged_export_is_made_again(home, monkeypatch, suffix, harm):
+    exports = []
+
+    def export(name, patches, model):  # a real one takes many seconds
+        ends = ([helper.make_tensor_value_info(end, TensorProto.FLOAT, [1])] for end in "xy")
+        graph = helper.make_graph([helper.make_node("Identity", ["x"], ["y"])], name, *ends)
+        opsets = [helper.make_opsetid("", 20)]
+        save(helper.make_model(graph, ir_version=9, opset_imports=opsets), model)
+        model.with_suffix(".json").write_bytes(msgspec.json.encode(CARD))
+        exports.append(model)
+
+    monkeypatch.setenv("STEER_CACHE", str(home))
+    monkeypatch.setattr(runtimes, "_export", export)
+    for _ in range(2):
+        runtimes.OnnxRuntime("model", 176)
+    [file] = (model.with_suffix(suffix) for model in exports)
+    file.write_bytes(file.read_bytes()[: 20 if harm == "cut" else 0])
+    if harm == "deleted":
+        file.unlink()
+    assert (runtimes.OnnxRuntime("model", 176).card, len(exports)) == (CARD, 2)
