@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from steerable_search.cli.options import OutputFile, json_option, pass_catalog
+from steerable_search.cli.output import replacing
 from steerable_search.cli.terminal import counted, note, print_facts, print_json, print_table, say
 
 if TYPE_CHECKING:
@@ -52,7 +53,8 @@ def evaluate(
     if html:
         from steerable_search.pictures import evaluation_page
 
-        html.write_text(evaluation_page(catalog, found), "utf-8", "replace")
+        with replacing(html) as file:
+            file.write_text(evaluation_page(catalog, found), "utf-8", "replace")
         note(f"Wrote {html}")
     print_json(found) if as_json else print_evaluation(found)
 

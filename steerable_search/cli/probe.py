@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from steerable_search.cli.options import OutputFile, json_option, pass_catalog, split_ids
+from steerable_search.cli.output import replacing
 from steerable_search.cli.predictions import write_csv, write_json
 from steerable_search.cli.reports import print_report, print_reports
 from steerable_search.cli.terminal import note, print_json, say
@@ -129,7 +130,8 @@ def predict(
         sys.stdout.flush()  # a closed pipe or a full disk is met here, not at exit
         return
     # Excel needs the byte-order mark.
-    with output.open("w", encoding="utf-8" if as_json else "utf-8-sig", newline="") as file:
+    encoding = "utf-8" if as_json else "utf-8-sig"
+    with replacing(output) as path, path.open("w", encoding=encoding, newline="") as file:
         write(predictions, file)
     note(f"Wrote {output}")
 
@@ -143,7 +145,8 @@ def export(catalog: Catalog, name: str, output: Path | None) -> None:
     exported = catalog.probes.export(name)
     if output is None:
         return print_json(json.loads(exported))
-    output.write_bytes(exported)
+    with replacing(output) as file:
+        file.write_bytes(exported)
     note(f"Wrote {output}")
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from steerable_search.cli.options import OutputFile, json_option, pass_catalog
+from steerable_search.cli.output import replacing
 from steerable_search.cli.query import make_request, query_options
 from steerable_search.cli.terminal import note, print_json, print_table
 
@@ -46,7 +47,8 @@ def search(
     if html:
         from steerable_search.pictures import results_page
 
-        html.write_text(results_page(catalog, request, results), "utf-8", "replace")
+        with replacing(html) as file:
+            file.write_text(results_page(catalog, request, results), "utf-8", "replace")
     if as_json:
         print_json(results.to_json())
     else:

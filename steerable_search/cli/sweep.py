@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from steerable_search.cli.options import OutputFile, json_option, pass_catalog
+from steerable_search.cli.output import replacing
 from steerable_search.cli.query import make_request, query_options
 from steerable_search.cli.terminal import note, print_json, print_table
 
@@ -60,7 +61,8 @@ def sweep(
     if output:
         from steerable_search.pictures import sweep_sheet
 
-        sweep_sheet(catalog, found).save(output)
+        with replacing(output) as file:
+            sweep_sheet(catalog, found).save(file)
     print_json(found.to_json()) if as_json else print_sweep(found)
     if output:
         note(f"Wrote {output}")

@@ -4,6 +4,7 @@ import errno
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from json import JSONDecodeError
 from pathlib import Path
 from typing import NoReturn
 
@@ -15,9 +16,10 @@ _WRONG_REQUEST = ("Vector dimension error", "Not existing vector name", "Wrong i
 
 def reraise(error: BaseException, folder: Path) -> NoReturn:
     """Raise what came from using `folder` as one of this library's errors."""
-    # A Rust panic is a BaseException of a class that cannot be imported.
-    panic = type(error).__name__ == "PanicException"
-    if isinstance(error, SteerError) or not (panic or isinstance(error, Exception)):
+    # Edge raises Exception itself, or panics with a class that cannot be imported.
+    engine = type(error) is Exception or type(error).__name__ == "PanicException"
+    # Any other kind is a fault of this program, and says nothing about the store.
+    if not (engine or isinstance(error, OSError | TypeError | ValueError)):
         raise error
     raise _explain(error, folder) from error
 
@@ -28,7 +30,9 @@ def _explain(error: BaseException, folder: Path) -> SteerError:
     def is_os_error(*codes: int) -> bool:
         return any(f"[Errno {code}]" in cause or f"(os error {code})" in cause for code in codes)
 
-    if type(error) in (TypeError, ValueError) or cause.startswith(_WRONG_REQUEST):
+    unparsable = isinstance(error, JSONDecodeError | UnicodeDecodeError)  # a file of the store
+    wrong = isinstance(error, TypeError | ValueError) and not unparsable
+    if wrong or cause.startswith(_WRONG_REQUEST):
         return UsageError(f"The store refused the request: {cause}")
     if is_os_error(errno.ENOSPC, errno.EDQUOT):
         return StoreError(f"The disk that holds {folder} is full. Free some space and try again.")
@@ -37,8 +41,10 @@ def _explain(error: BaseException, folder: Path) -> SteerError:
             f"{folder} is read-only, and an embedded store is written to even by a search. "
             "Allow writing there, or copy the store to a folder of your own."
         )
-    if is_os_error(errno.EMFILE, errno.ENFILE, errno.ENOMEM):
+    if is_os_error(errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.EFBIG):
         return StoreError(f"Cannot use {folder}: {cause}. Raise the limit (see ulimit).")
+    if is_os_error(errno.ENOTDIR, errno.ENAMETOOLONG, errno.ELOOP):
+        return StoreError(f"Cannot use {folder}: {cause}. Check the path.")
     return StoreError(
         f"{folder} is damaged or cannot be read ({cause}). "
         "Restore the store from a backup, or run steer ingest with a new --store."
