@@ -177,7 +177,7 @@ class Catalog:
         from steerable_search.writing.ingest import run_ingest
 
         with translated(), Downloader(listed(allow_hosts)) as downloader:
-            fetch, source = downloader.to_file, checked_text("a source", source)
+            fetch, source = downloader.to_file, checked_text("sources", source)
             return run_ingest(
                 self._connection,
                 read_feed(feed, mapping=mapping, images=images, vectors=vectors, fetch=fetch),
@@ -185,7 +185,7 @@ class Catalog:
                 IngestOptions(source, shard, prune, force, dry_run, local_files),
                 encoder=encoder,
                 quality=quality,
-                index=checked_texts("a field", index or ()),
+                index=checked_texts("fields", index or ()),
                 rejects=Path(os.path.expanduser(rejects)) if rejects else None,
                 on_progress=on_progress,
                 stop=stop,
@@ -196,7 +196,7 @@ class Catalog:
         from steerable_search.writing import changes
         from steerable_search.writing.ingest import sweep_if_alone
 
-        records, wanted = self._connection.records(), dict.fromkeys(checked_texts("an id", ids))
+        records, wanted = self._connection.records(), dict.fromkeys(checked_texts("ids", ids))
         changes.recover(records)
         if unknown := wanted.keys() - records.items.get(wanted).keys():
             raise unknown_item(records, min(unknown))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from steerable_search.arguments import checked_texts
 from steerable_search.errors import UsageError
 
 Families = dict[str, tuple[str, ...]]  # each family, and the names that the user adds to it
@@ -38,7 +39,7 @@ _KIN_SETS = [(families.split(), frozenset(names.split())) for families, names in
 def parse_families(values: str | Iterable[str]) -> Families:
     """Read "red,blue" or ["red", "blue=ocean|lagoon"]."""
     families: Families = {}
-    for entry in values.split(",") if isinstance(values, str) else values:
+    for entry in checked_texts("values", values.split(",") if isinstance(values, str) else values):
         family, _, names = (" ".join(part.casefold().split()) for part in entry.partition("="))
         if family:
             families[family] = tuple(filter(None, map(str.strip, names.split("|"))))

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from steerable_ingest.item import Item
+from steerable_search.arguments import checked_text, checked_texts
 from steerable_search.finder import Found, find_items
 from steerable_search.query.suggestions import unknown_item
 from steerable_search.records.records import Records
@@ -20,7 +21,7 @@ class Items(Mapping[str, Item]):
         raise unknown_item(self._records(), id)
 
     def __contains__(self, id: object) -> bool:
-        return isinstance(id, str) and bool(self.find([id]))
+        return isinstance(id, str) and id in self._records().items.get([id])
 
     def __iter__(self) -> Iterator[str]:
         return (payload["id"] for payload in self._records().items.scan_keys("id"))
@@ -30,7 +31,7 @@ class Items(Mapping[str, Item]):
 
     def find(self, ids: Iterable[str]) -> dict[str, Item]:
         """Return those of the items that exist, in one request."""
-        return self._records().items.get(list(ids))
+        return self._records().items.get(checked_texts("ids", ids))
 
     def scan(self) -> Iterator[Item]:
         return self._records().items.scan()
@@ -48,7 +49,7 @@ class Items(Mapping[str, Item]):
         One item stands for the sizes that share its photo. `cursor` is the last page's `next`,
         and `visible` the only fields to look in and to return.
         """
-        return find_items(self._records(), words, limit, cursor, visible)
+        return find_items(self._records(), checked_text("words", words), limit, cursor, visible)
 
     def thumbnails(self, ids: Iterable[str]) -> dict[str, bytes]:
         """Return a small JPEG for each of the items that exists and came with a photo."""

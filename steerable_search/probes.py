@@ -57,7 +57,7 @@ class Probes(Mapping[str, TrainedProbe]):
         from steerable_search.training.definition import checked_name
         from steerable_search.training.exchange import read_probe
 
-        source = exported if isinstance(exported, bytes) else Path(exported)
+        source = exported if isinstance(exported, bytes) else Path(os.path.expanduser(exported))
         probe = read_probe(self._records().manifest, source)
         items = self._records().items.count()
         report = replace(probe.report, name=checked_name(name or probe.name), items=items)

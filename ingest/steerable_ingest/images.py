@@ -58,7 +58,7 @@ def open_image(image: str | os.PathLike[str] | bytes | Image.Image, side: int) -
     if isinstance(image, bytes):
         return decode(image, side)
     try:
-        return decode(read_file(Path(image))[0], side)
+        return decode(read_file(Path(os.path.expanduser(image)))[0], side)
     except RowError as error:
         raise RowError(f'"{image}": {error}') from None
 

@@ -64,7 +64,7 @@ class OutputFile(click.Path):
         super().__init__(dir_okay=False, readable=False)
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        path = Path(value)
+        path = Path(os.path.expanduser(value))
         if path.is_dir():
             raise Fault(f"cannot write {path}: it is a folder. Name a file.")
         if not path.parent.is_dir():

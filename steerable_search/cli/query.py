@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -18,7 +19,11 @@ def _load_vector(ctx: click.Context, param: click.Parameter, path: str | None) -
     import numpy as np
 
     try:
-        return np.lib.format.open_memmap(path, mode="r").astype(np.float32).squeeze()
+        return (
+            np.lib.format.open_memmap(os.path.expanduser(path), mode="r")
+            .astype(np.float32)
+            .squeeze()
+        )
     except (EOFError, TypeError, ValueError) as error:
         raise click.BadParameter("it is not an array of numbers saved by numpy.save.") from error
 

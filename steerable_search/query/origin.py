@@ -111,7 +111,7 @@ def given_taps(
 
     try:
         vector = np.asarray(request.vector, np.float32)
-    except (TypeError, ValueError) as error:
+    except (OverflowError, TypeError, ValueError) as error:
         raise UsageError("the vector is not a flat list of numbers.") from error
     return photo_of_vector(vector, records.manifest.taps[RAW]).taps
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, Literal
 
+from steerable_search.arguments import checked_text
 from steerable_search.errors import UsageError
 
 if TYPE_CHECKING:
@@ -56,9 +57,11 @@ class SearchRequest:
     def __post_init__(self) -> None:
         if sum(given is not None for given in (self.item, self.image, self.text, self.vector)) != 1:
             raise UsageError("search by exactly one of an item id, an image, a text and a vector.")
-        if self.item is not None and not isinstance(self.item, str):
-            raise UsageError(f'ids are text: pass "{self.item}", in quotes.')
-        if self.text is not None and not 0 < len(self.text.strip()) <= MAX_TEXT:
+        if self.item is not None:
+            checked_text("ids", self.item)
+        if self.text is not None and not (
+            0 < len(checked_text("descriptions", self.text).strip()) <= MAX_TEXT
+        ):
             raise UsageError(f"the text must have 1 to {MAX_TEXT:,} characters.")
         if not (
             isinstance(self.limit, int | Integral)
@@ -77,7 +80,7 @@ class SearchRequest:
         check_strength("strength", self.strength)
         if self.alpha is not None:
             check_strength("alpha", self.alpha)
-        if self.min_match is not None and not 0 <= self.min_match <= 1:
+        if self.min_match is not None and not _is_within(self.min_match, 1):
             raise UsageError("min-match is a likelihood: give a number from 0 to 1.")
         if self.version not in ("live", "previous", "plain"):
             raise UsageError("version must be live, previous or plain.")
@@ -101,8 +104,12 @@ def _check_names(option: str, names: object, most: int) -> None:
         raise UsageError(f"{option} takes at most {most:,}. For more, use where.")
 
 
+def _is_within(value: Any, most: float) -> bool:
+    return isinstance(value, float | int | Real) and 0 <= value <= most
+
+
 def check_strength(name: str, value: float) -> float:
-    if not (isinstance(value, float | int | Real) and 0 <= float(value) <= MAX_STRENGTH):
+    if not _is_within(value, MAX_STRENGTH):
         raise UsageError(
             f"{name} must be a number from 0 to {MAX_STRENGTH}, not {value!r}."
             " To go the other way, swap toward and away."

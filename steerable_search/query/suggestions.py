@@ -22,7 +22,7 @@ def unknown_item(records: Records, name: str) -> NotFoundError:
 
 
 def _hint(records: Records, name: str) -> str:
-    if len(name) <= MAX_LENGTH:
+    if len(name) <= MAX_LENGTH and name.isprintable():
         if same := _existing(records, _respellings(name)):
             return f' Did you mean "{min(same)}"?'
         if hint := did_you_mean(name, sorted(_existing(records, _typos(name)))):

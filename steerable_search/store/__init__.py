@@ -1,12 +1,18 @@
 """Qdrant behind one interface: embedded in a folder, or on a server."""
 
+import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from steerable_search.errors import UsageError
 from steerable_search.store.interface import Json, Store, Vector
 from steerable_search.store.request import request_json
 
 __all__ = ["open_store", "read_collection", "request_json"]
+
+# Such as localhost:6333, which would otherwise become a folder of that name.
+_MISTYPED_URL = re.compile(r"https?:.*|[\w.-]{2,}:\d+/?", re.IGNORECASE)
 
 
 def open_store(location: str | Path, *, create: bool = False, api_key: str | None = None) -> Store:
@@ -19,6 +25,10 @@ def open_store(location: str | Path, *, create: bool = False, api_key: str | Non
         from steerable_search.store.server.store import ServerStore
 
         return ServerStore(location, api_key)
+    if not location:
+        raise UsageError("The store's name is empty. Name a folder, or a Qdrant server's URL.")
+    if _MISTYPED_URL.fullmatch(str(location)) and not os.path.isdir(location):
+        raise UsageError("Write a server's address in full, as text: http://qdrant.example:6333.")
     from steerable_search.store.edge.store import EdgeStore
 
     return EdgeStore(Path(location), create=create)

@@ -9,6 +9,7 @@ from steerable_ingest.item import Value
 from steerable_ingest.values import as_flag, as_number, field_name, split_values
 from steerable_probes.attribute import Kind
 from steerable_probes.direction import Method
+from steerable_search.arguments import checked_text
 from steerable_search.errors import NotFoundError, UsageError
 from steerable_search.families import parse_families
 from steerable_search.query.suggestions import unknown_item
@@ -38,7 +39,7 @@ class Definition:
 
 
 def checked_name(name: str) -> str:
-    spelled = field_name(name)
+    spelled = field_name(checked_text("names", name))
     if not 0 < len(spelled) <= 100 or set(spelled) & set("=@"):
         raise UsageError(
             f'"{name}" cannot name a probe: use up to 100 characters, without "=" or "@". To learn'
@@ -129,17 +130,21 @@ def _photos(records: Records, sources: Examples, files: bool) -> Iterator[tuple[
         name = "an upload" if isinstance(image, bytes) else f'"{image}"'
         return name, key, b"" if records.photos.known([key]) else small
 
-    for source in [sources] if isinstance(sources, str | bytes | os.PathLike) else sources:
+    if isinstance(sources, str | bytes) or not isinstance(sources, Iterable):
+        sources = [sources]
+    for source in sources:
         if isinstance(source, bytes):
             yield outside(source)
-        elif isinstance(source, str) and (item := records.items.get([source]).get(source)):
+            continue
+        if not isinstance(source, str | os.PathLike):
+            checked_text("ids", source)
+        path = Path(os.path.expanduser(source))
+        if isinstance(source, str) and (item := records.items.get([source]).get(source)):
             yield f'"{source}"', item.photo, b""
-        elif files and os.path.isdir(source):
-            yield from (
-                outside(Path(source, r.cells["image"])) for r in Folder(str(source), Path(source))
-            )
-        elif files and os.path.isfile(source):
-            yield outside(Path(source))
+        elif files and source and os.path.isdir(path):
+            yield from (outside(path / r.cells["image"]) for r in Folder(str(source), path))
+        elif files and os.path.isfile(path):
+            yield outside(path)
         else:
             unknown = unknown_item(records, os.fspath(source))
             raise NotFoundError(f"{unknown} Nor is it a file or a folder.") if files else unknown

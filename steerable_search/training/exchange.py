@@ -8,6 +8,7 @@ import msgspec
 
 from steerable_ingest.encoders import Fingerprint
 from steerable_ingest.item import RAW
+from steerable_probes.attribute import NO, YES, Attribute
 from steerable_search.errors import UsageError
 from steerable_search.records.codec import from_text, to_text
 from steerable_search.records.manifest import FORMAT, Manifest
@@ -66,11 +67,24 @@ def _difference(manifest: Manifest, file: ProbeFile) -> str:
     return "" if manifest.taps == file.taps else "their vectors differ in size"
 
 
+def _has_sound_values(attribute: Attribute) -> bool:
+    if attribute.kind == "yes-no":
+        return attribute.values == (NO, YES)
+    if attribute.kind != "numeric":
+        return len(set(attribute.values)) == len(attribute.values)
+    try:
+        bins = [attribute.bin(float(middle)) for middle in attribute.values]
+    except ValueError:
+        return False
+    return bins == sorted(bins) and list(attribute.edges) == sorted(attribute.edges)
+
+
 def _is_whole(probe: TrainedProbe, manifest: Manifest) -> bool:
     model, attribute, calibration = probe.model, probe.attribute, probe.calibration
     count, numeric = len(attribute.values), attribute.kind == "numeric"
     return (
         count >= 2
+        and _has_sound_values(attribute)
         and bool(model.taps)
         and set(model.taps) <= manifest.taps.keys()
         and model.weights.shape == (sum(manifest.taps[tap] for tap in model.taps), count)

@@ -1,5 +1,6 @@
 """Which models a catalog is embedded with, by name."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -47,7 +48,7 @@ def _full_name(name: str) -> str:
         return ALIASES[name.lower()]
     if name.startswith(("timm:", "open_clip:")):
         return name
-    if name and Path(name).is_dir():
-        library = "open_clip" if Path(name, "open_clip_config.json").exists() else "timm"
-        return f"{library}:local-dir:{Path(name).resolve()}"
+    if os.path.isdir(folder := os.path.expanduser(name)):
+        library = "open_clip" if Path(folder, "open_clip_config.json").exists() else "timm"
+        return f"{library}:local-dir:{Path(folder).resolve()}"
     return f"timm:{name}"

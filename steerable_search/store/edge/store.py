@@ -29,7 +29,7 @@ class EdgeStore:
 
     def __init__(self, folder: Path, *, create: bool) -> None:
         self.location = str(folder)
-        self._root = folder.expanduser().absolute() / COLLECTIONS
+        self._root = Path(os.path.expanduser(folder)).absolute() / COLLECTIONS
         self._collections: dict[str, EdgeCollection] = {}
         with explained(folder):
             if not self._root.is_dir():
