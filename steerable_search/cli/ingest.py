@@ -152,8 +152,7 @@ def _feed(feeds: tuple[str, ...], collection: str | None, vector_name: str | Non
         return feeds
     if len(feeds) > 1 or "://" not in feeds[0]:
         raise click.UsageError("with --collection, FEED is the URL of one Qdrant server.")
-    key = os.environ.get("QDRANT_SOURCE_API_KEY")
-    return steerable_search.QdrantCollection(feeds[0], collection, vector_name, key)
+    return steerable_search.QdrantCollection(feeds[0], collection, vector_name)
 
 
 def _default_rejects(catalog: str, options: dict[str, Any]) -> str | None:

@@ -18,7 +18,7 @@ class QdrantCollection:
     url: str
     name: str
     vector: str | None = None  # which one, if the collection has several
-    api_key: str | None = field(default=None, repr=False)
+    api_key: str | None = field(default=None, repr=False)  # by default QDRANT_SOURCE_API_KEY
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         for id, payload, vector in read_collection(self.url, self.name, self.vector, self.api_key):

@@ -6,7 +6,7 @@ from pathlib import Path
 import httpx
 import pytest
 
-from steerable_search import Catalog
+from steerable_search import Catalog, QdrantCollection
 from steerable_search.cli import progress
 from tests.catalogs import garments
 from tests.store.stand_in import StandIn
@@ -134,6 +134,7 @@ def test_a_collection_gets_its_own_key_and_never_the_stores(steer, rows, monkeyp
         assert "QDRANT_SOURCE_API_KEY" in steer(*command, status=1).stderr
         monkeypatch.setenv("QDRANT_SOURCE_API_KEY", "secret")
         assert steer.json(*command)["added"] == 12
+        assert len(list(QdrantCollection(server.url, "shop", "photo"))) == 12  # in Python too
 
 
 def test_a_copy_gets_its_own_key_and_never_the_stores(steer, feed, rows, monkeypatch):

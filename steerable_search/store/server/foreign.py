@@ -1,5 +1,6 @@
 """Reading a collection that someone else made, in order to import it."""
 
+import os
 from collections.abc import Iterator
 from contextlib import closing
 
@@ -17,7 +18,8 @@ def read_points(
     url: str, name: str, vector: str | None, api_key: str | None
 ) -> Iterator[tuple[str, Json, Vector]]:
     # Never the default key, which belongs to the store's server.
-    with closing(Connection(url, api_key or "")) as connection:
+    key = os.environ.get("QDRANT_SOURCE_API_KEY", "") if api_key is None else api_key
+    with closing(Connection(url, key)) as connection:
         vectors = connection.call("GET", name)["config"]["params"].get("vectors") or {}
         chosen = _choose(name, vectors, vector)
         wanted = True if chosen == _UNNAMED else [chosen]
