@@ -105,7 +105,8 @@ def _check_names(option: str, names: object, most: int) -> None:
 
 
 def _is_within(value: Any, most: float) -> bool:
-    return isinstance(value, float | int | Real) and 0 <= value <= most
+    is_number = isinstance(value, float | int | Real)
+    return is_number and bool(0 <= value <= most)
 
 
 def check_strength(name: str, value: float) -> float:

@@ -11,7 +11,8 @@ def load_timm(name: str) -> Any:
     import timm
 
     architecture = name.removeprefix("timm:")
-    with _explained(name, lambda: timm.get_pretrained_cfg(architecture).hf_hub_id):
+    config_of: Any = timm.get_pretrained_cfg
+    with _explained(name, lambda: config_of(architecture).hf_hub_id):
         return timm.create_model(architecture, pretrained=True).requires_grad_(False)
 
 
