@@ -33,6 +33,7 @@ class Rejection:
     cause: str
     id: str = ""
     fields: dict[str, Value | None] = field(default_factory=dict)
+    garbled: bool = False  # so that `id` may not be the item that the row was meant for
 
     def __str__(self) -> str:
         return f"{self.place}: {self.cause}"

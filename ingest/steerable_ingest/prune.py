@@ -10,7 +10,7 @@ from steerable_ingest.writer import BATCH_ITEMS
 
 
 def prune(
-    sink: Sink, ledger: Ledger, options: IngestOptions, summary: IngestSummary, cut_short: str
+    sink: Sink, ledger: Ledger, options: IngestOptions, summary: IngestSummary, doubt: str
 ) -> None:
     in_scope = (
         item.id
@@ -24,8 +24,8 @@ def prune(
         before += len(ids)
         gone += ledger.absent(ids)
 
-    if gone and not options.force and (cut_short or 5 * len(gone) > before):
-        reason = f"the feed seems cut short ({cut_short})" if cut_short else "that is over a fifth"
+    if gone and not options.force and (doubt or 5 * len(gone) > before):
+        reason = doubt or "that is over a fifth"
         refusal = (
             f"--prune would remove {len(gone):,} of {before:,} items, and {reason}. "
             "Nothing was removed. If the feed is right, add --force."

@@ -50,7 +50,7 @@ def ingest(
         try:
             run.merge_feed()
             if options.prune:
-                prune(sink, ledger, options, run.summary, feed.cut_short)
+                prune(sink, ledger, options, run.summary, run.doubt())
         except (_Stopped, KeyboardInterrupt):
             run.summary.stopped = True
         finally:
@@ -85,7 +85,7 @@ class _Run:
                 sink, encoder, downloader, ledger, writer.add_embedded, options.dry_run
             )
         self._merger = Merger(options, self._loader, writer, self._reject)
-        self._rows_read = 0
+        self._rows_read, self._garbled = 0, ""
         self._started = time.monotonic()
 
     def merge_feed(self) -> None:
@@ -105,6 +105,12 @@ class _Run:
                 self._writer.write()
         if self._feed.cut_short:
             self.summary.notes.append(f"The feed seems cut short: {self._feed.cut_short}")
+
+    def doubt(self) -> str:
+        """Say why an item that the feed did not name may still be in the shop."""
+        if self._feed.cut_short:
+            return f"the feed seems cut short ({self._feed.cut_short})"
+        return self._garbled and f"a row that may name one cannot be read ({self._garbled})"
 
     def report(self) -> None:
         summary = self.summary
@@ -136,6 +142,8 @@ class _Run:
         entries, conflicts = self._ledger.admit([row for row in records if isinstance(row, Row)])
         for rejection in [row for row in records if isinstance(row, Rejection)] + conflicts:
             self._ledger.note_rejected(rejection.id)
+            if rejection.garbled:
+                self._garbled = self._garbled or rejection.place
             if self._options.in_shard(rejection.id or rejection.place):
                 self._reject(rejection)
         return entries

@@ -7,6 +7,7 @@ from steerable_search.copying.destination import filling
 from steerable_search.copying.result import CopyResult
 from steerable_search.copying.verbatim import copy_verbatim
 from steerable_search.errors import UsageError
+from steerable_search.records.names import LM, collection_name, collections_of
 from steerable_search.records.records import Records
 from steerable_search.store.interface import Store
 from steerable_search.writing.indexing import index_live
@@ -50,6 +51,7 @@ def run_copy(
             result.left_behind = retrain(source, target, encoder, on_step)
         else:
             copy_verbatim(source, target, on_step)
+        _copy_lm_vectors(source, target)
         index_live(target)
         result.items, result.photos = target.items.count(), target.photos.collection.count()
         result.probes = list(target.version(target.manifest.live).probes)
@@ -61,3 +63,11 @@ def run_copy(
         )
     result.notes += [f'The probe "{n}" was left behind: {c}' for n, c in result.left_behind.items()]
     return result
+
+
+def _copy_lm_vectors(source: Records, target: Records) -> None:
+    for name in collections_of(source.store, source.catalog, LM):
+        new = collection_name(target.catalog, LM)
+        if new not in target.store.names():
+            target.store.create(new, {}, {})
+        target.store.collection(new).upsert(list(source.store.collection(name).scroll()))

@@ -8,7 +8,7 @@ import msgspec
 from steerable_probes.activation.vector import SteeringVector
 from steerable_search.errors import MissingCollectionError, StoreError
 from steerable_search.records.codec import from_text, point_id, to_text
-from steerable_search.records.names import collection_name
+from steerable_search.records.names import LM, collection_name
 from steerable_search.store.interface import Point, Store
 
 FORMAT = 1
@@ -27,7 +27,7 @@ class TrainedVector:
 
 class SavedVectors:
     def __init__(self, store: Store, catalog: str) -> None:
-        self._store, self._name = store, collection_name(catalog, "lm")
+        self._store, self._name = store, collection_name(catalog, LM)
         self._collection = store.collection(self._name)
 
     def load(self) -> dict[str, TrainedVector]:

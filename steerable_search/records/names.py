@@ -5,6 +5,7 @@ import re
 from steerable_search.errors import UsageError
 from steerable_search.store.interface import Store
 
+LM = "lm"  # the part that holds language models' steering vectors
 SEARCH = r"search\.\d+(\.[0-9a-f]{6})?"
 
 

@@ -1,8 +1,10 @@
 """What the routes of one application share."""
 
 import asyncio
+import logging
 from collections.abc import Callable
 from functools import partial
+from threading import Thread
 from typing import TypeVar
 
 from anyio import CapacityLimiter, to_thread
@@ -10,7 +12,7 @@ from starlette.exceptions import HTTPException
 
 from steerable_ingest.values import field_name
 from steerable_search.catalog import Catalog
-from steerable_search.errors import NotFoundError, StoreUnavailableError
+from steerable_search.errors import NotFoundError, SteerError, StoreUnavailableError
 from steerable_search.records.records import Records
 from steerable_search.server.jobs import Jobs
 from steerable_search.server.metrics import Metrics
@@ -21,6 +23,7 @@ from steerable_search.server.view import View
 T = TypeVar("T")
 PHOTOS_AT_ONCE, WRITES_AT_ONCE = 2, 4
 MAX_WAITING = 64
+WRITES_PER_OPTIMIZE = 100
 _EVERYTHING = View(None)
 
 
@@ -31,6 +34,7 @@ class Service:
         self._records = catalog.connection.records() if self.embedded else None
         self.jobs = Jobs(self.metrics)
         self._writing = CapacityLimiter(WRITES_AT_ONCE)
+        self._writes, self._optimizing = 0, Thread()
         self._encoding = CapacityLimiter(PHOTOS_AT_ONCE)
         self._configured = frozenset(["id", *map(field_name, settings.public_fields)])
         self._public = ("", View(self._configured))  # and the search collection that it is for
@@ -85,8 +89,25 @@ class Service:
         return await _queued(work, self._encoding, "searches by photo or text")
 
     async def write(self, work: Callable[[], T]) -> T:
-        polite = partial(taking_turns, asyncio.get_running_loop(), work)
-        return await _queued(polite, self._writing, "writes")
+        polite = partial(taking_turns, asyncio.get_running_loop())
+        result = await _queued(partial(polite, work), self._writing, "writes")
+        self._writes += 1
+        if (
+            self.embedded
+            and self._writes >= WRITES_PER_OPTIMIZE
+            and not self._optimizing.is_alive()
+        ):
+            self._writes = 0
+            self._optimizing = Thread(target=polite, args=[self._optimize], daemon=True)
+            self._optimizing.start()
+        return result
+
+    def _optimize(self) -> None:
+        """Small writes never rebuild the index. A Qdrant server does so by itself."""
+        try:
+            self.catalog.optimize()
+        except SteerError as error:
+            logging.getLogger(__name__).warning("The index was not rebuilt: %s", error)
 
 
 async def _queued(work: Callable[[], T], threads: CapacityLimiter, what: str) -> T:

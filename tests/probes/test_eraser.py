@@ -45,6 +45,7 @@ def test_a_constant_attribute_erases_nothing(colored):
 def test_erasing_positions_from_dinov2_patches_as_rasa_does():
     chance, scene, model = np.random.default_rng(0), drawn_image(), load_timm(ALIASES["dinov2"])
     model.set_input_size(112)
+    model.requires_grad_(False)
     views = []
     for _ in range(48):  # turned and cut at random, so that content says nothing of position
         left, top = chance.integers(40, 90, size=2)

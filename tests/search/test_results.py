@@ -56,11 +56,8 @@ def test_at_full_strength_no_hit_is_stated_to_break_a_term(either_shop, strength
 
 
 def test_known_variants_come_first_however_they_look(make):
-    made = garments(24)
-    for row in made:
-        if photo(row["id"]) == "P20-black":
-            row["group"] = "P1"
-    catalog = make(made, "color")
+    catalog = make(garments(24), "color")
+    catalog.ingest({"id": f"P20-black-{size}", "group": "P1"} for size in "SML")
     assert photo(catalog.search(QUERY, limit=3)[2].id) != "P20-black"  # control
     assert {*ids(catalog.search(QUERY, toward="color=black", limit=2))} == {
         "P1-black-L",

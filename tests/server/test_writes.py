@@ -108,3 +108,13 @@ def test_jobs_wait_their_turn_and_can_be_stopped_while_searches_go_on(admin, cat
         versions |= {1, admin.get(f"/search?item={ITEM}&away=color").json()["version"]}
     states = [finished(admin, response)["state"] for response in started]
     assert states == ["stopped"] * (MAX_UNFINISHED - 1) + ["done"] and versions == {1, 2}
+
+
+def test_many_small_writes_bring_the_index_up_to_date(admin, catalog, monkeypatch):
+    optimized = threading.Event()
+    monkeypatch.setattr("steerable_search.server.service.WRITES_PER_OPTIMIZE", 2)
+    monkeypatch.setattr(catalog, "optimize", optimized.set)
+    admin.patch(f"/items/{ITEM}", json={"price": 1})
+    assert not optimized.is_set()
+    admin.patch(f"/items/{ITEM}", json={"price": 2})
+    assert optimized.wait(30)

@@ -6,6 +6,8 @@ import pytest
 
 from steerable_search import Catalog, NotFoundError, StoreBusyError, StoreError, UsageError
 from steerable_search.copying import destination
+from steerable_search.records.codec import point_id
+from steerable_search.store.interface import Point
 from tests.store.stand_in import StandIn
 from tests.writing.shop import clothes, row, searchable, stored
 
@@ -135,3 +137,12 @@ def test_a_copy_of_a_changing_catalog_agrees_with_itself(catalog, tmp_path):
     catalog.copy(tmp_path / "copy", on_step=write)
     with Catalog.open(tmp_path / "copy") as copy:
         assert stored(copy) == searchable(copy) == {"A": {"price": 1}, "B": {}}
+
+
+def test_a_copy_has_the_language_models_vectors(catalog, tmp_path):
+    catalog.ingest([row("A")])
+    point = Point(point_id("cheerful"), {"json": "{}"})
+    catalog.connection.store().create("steer.default.lm", {}, {}).upsert([point])
+    catalog.copy(tmp_path / "copy", name="other")
+    with Catalog.open(tmp_path / "copy", "other") as copy:
+        assert list(copy.connection.store().collection("steer.other.lm").scroll()) == [point]

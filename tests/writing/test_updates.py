@@ -139,3 +139,14 @@ def test_a_small_write_leaves_the_index_to_a_feed_or_to_optimize(server, tmp_pat
         assert not waits_for_index(catalog.ingest, [row("A")])
         assert waits_for_index(catalog.ingest, tmp_path / "stock.csv")
         assert waits_for_index(catalog.optimize)
+
+
+def test_an_id_that_a_spreadsheet_rounded_does_not_get_its_item_pruned(catalog, tmp_path):
+    ids = [f"{n}234567890123" for n in range(1, 10)]
+    catalog.ingest([row(id) for id in ids])
+    (feed := tmp_path / "feed.csv").write_text(
+        "id,price\n" + ",1\n".join(["1.23457E+12", *ids[1:], ""])
+    )
+    with pytest.raises(IngestError, match="cannot be read"):
+        catalog.ingest(feed, prune=True)
+    assert len(catalog.items) == 9

@@ -72,7 +72,8 @@ def build_rejection(record: Record, place: Place, cause: str) -> Rejection:
         for name, value in cells.items()
         if name not in ("id", *VECTOR_COLUMNS) and not isinstance(value, bytes)
     }
-    return Rejection(place, mended(cause), mended(as_text(record.cells.get("id"))), fields)
+    id = mended(as_text(record.cells.get("id")))
+    return Rejection(place, mended(cause), id, fields, bool(record.problem or _ROUNDED.match(id)))
 
 
 def _code(name: str, value: object) -> str:

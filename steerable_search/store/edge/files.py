@@ -40,15 +40,20 @@ def require_whole(shard: Path) -> None:
     for segment in segments:
         (segment / "version.info").stat()
     if (shard / _INVENTORY).exists():
-        for name in (shard / _INVENTORY).read_text("utf-8").splitlines():
-            if not (shard / name).stat().st_size:
-                raise OSError(f"{name} is empty")
+        for line in (shard / _INVENTORY).read_text("utf-8").splitlines():
+            name, _, least = line.partition("\t")
+            if (shard / name).stat().st_size < int(least or 1):
+                raise OSError(f"{name} is empty or cut short")
 
 
 def take_inventory(shard: Path) -> None:
     """Note the files that `require_whole` must find from now on."""
-    paths = [path for part in _IRREPLACEABLE for path in shard.glob(part) if path.stat().st_size]
-    replace(shard / _INVENTORY, "\n".join(path.relative_to(shard).as_posix() for path in paths))
+    lines = []
+    for path in (path for part in _IRREPLACEABLE for path in shard.glob(part)):
+        if size := path.stat().st_size:
+            only_grows = path.name.startswith("mutable_id_tracker")
+            lines.append(path.relative_to(shard).as_posix() + f"\t{size}" * only_grows)
+    replace(shard / _INVENTORY, "\n".join(lines))
 
 
 def make_live(shard: Path) -> None:
