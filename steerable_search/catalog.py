@@ -34,8 +34,7 @@ if TYPE_CHECKING:
     from steerable_search.sweep import Sweep
     from steerable_search.training.definition import Examples
     from steerable_search.writing.summary import IngestResult
-
-OnStep = Callable[[str], None]
+    from steerable_search.writing.switch import OnStep
 
 
 class Catalog:

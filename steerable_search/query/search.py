@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, TypeVar
 from steerable_search.errors import (
     MissingCollectionError,
     MissingIndexError,
-    NotFoundError,
     UsageError,
 )
 from steerable_search.query.aims import formula_aims, steered_aims
@@ -80,11 +79,7 @@ def _slot(records: Records, request: SearchRequest) -> Slot:
     # A search by id learns of a new live version as it looks up its item.
     by_id = request.item is not None and request.version != "previous"
     manifest = records.manifest if by_id else records.refresh()
-    if request.version != "previous":
-        return manifest.live
-    if manifest.previous is None:
-        raise NotFoundError("there is no previous version: this catalog has not been trained.")
-    return manifest.previous
+    return manifest.require_previous() if request.version == "previous" else manifest.live
 
 
 class _Search:

@@ -7,7 +7,7 @@ import msgspec
 
 from steerable_ingest.encoders import Fingerprint
 from steerable_ingest.item import RAW
-from steerable_search.errors import MissingCollectionError, StoreError
+from steerable_search.errors import MissingCollectionError, NotFoundError, StoreError
 from steerable_search.records.codec import from_text, point_id, to_text
 from steerable_search.records.names import collection_name
 from steerable_search.store.interface import Point, Store
@@ -55,6 +55,11 @@ class Manifest:
     @property
     def slots(self) -> list[Slot]:
         return [self.live, self.previous] if self.previous else [self.live]
+
+    def require_previous(self) -> Slot:
+        if self.previous is None:
+            raise NotFoundError("there is no previous version: this catalog has not been trained.")
+        return self.previous
 
     @property
     def identity_taps(self) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
-from steerable_search.errors import MissingCollectionError, SteerError, StoreBusyError, UsageError
+from steerable_search.errors import MissingCollectionError, SteerError, StoreBusyError
 from steerable_search.records.listings import RETIRED
 from steerable_search.records.manifest import Building, Manifest, Slot
 from steerable_search.records.records import Records
@@ -74,11 +74,10 @@ def roll_back(records: Records) -> Slot:
     """Swap the live and the previous version. Writes keep both up to date."""
     with changing_version(records), records.writing:
         manifest = records.refresh()
-        if manifest.previous is None:
-            raise UsageError("there is no previous version: this catalog has not been trained.")
-        _switch(records, manifest, manifest.previous, manifest.building)
+        previous = manifest.require_previous()
+        _switch(records, manifest, previous, manifest.building)
     index_live(records)
-    return manifest.previous
+    return previous
 
 
 def _unchanged(records: Records, base: Slot, building: Slot | None = None) -> Manifest:
