@@ -11,6 +11,7 @@ from steerable_probes.metrics import first_hit_ranks
 from steerable_search import Catalog
 from steerable_search.cli.evaluate import print_evaluation
 from steerable_search.evaluation.baselines import FORMULA
+from steerable_search.evaluation.results import CASES
 from steerable_search.training.words import word_vectors
 
 SPLITS = 5
@@ -20,7 +21,11 @@ def quality(folder, scale):
     for name, attribute in (("abo", "color"), ("abo", "material"), ("luma", "color")):
         print(f"{name}, {attribute}")
         with Catalog.open(photographed(name)) as catalog:
-            print_evaluation(catalog.evaluate(attribute, splits=SPLITS, through_store=True))
+            evaluation = catalog.evaluate(attribute, splits=SPLITS, through_store=True)
+        print_evaluation(evaluation)
+        for case in CASES:
+            ours, *others = (row.cases[case].hit_at_1.value for row in evaluation.rows)
+            print(f"  {case}: hit@1 {ours:.3f}, {ours - max(others):+.3f} on the best baseline")
 
 
 def words(folder, scale):

@@ -17,7 +17,7 @@ from steerable_search.records.items import TapRows, pages
 from steerable_search.records.records import Records
 from steerable_search.training.sample import Sample
 
-PHOTOS = 1000
+PHOTOS = 2500
 PROMPTS = (
     "a photo of a {word} product",
     "a product whose {name} is {word}",

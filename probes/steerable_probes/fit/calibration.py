@@ -20,6 +20,10 @@ SHORTLIST = 300
 # Finding the variant comes first, but a page of hits that ignore the term looks broken.
 WORTH_OF_PAGE = 0.1
 OPEN_CAP = 0.7
+# A catalog without groups may still have variants, which a harder push than this loses. A probe
+# from few labels is never sure, and needs the harder push to do anything.
+MAX_TAU_WITHOUT_GROUPS = 0.09
+MANY_LABELS = 100
 OPEN_SHARE = 0.9  # of what the hardest push gains
 
 
@@ -52,7 +56,10 @@ def _fill_the_page(truth: Truth, predicted: Matrix, trial: Trial, toward: bool) 
     contest = _Contest(truth, predicted, trial, queries, Push(TAUS[-1], OPEN_CAP))
     shares = {tau: contest.share(contest.scores(Push(tau, OPEN_CAP))) for tau in (0, *TAUS)}
     enough = shares[0] + OPEN_SHARE * (max(shares.values()) - shares[0])
-    return Push(next((tau for tau in TAUS if shares[tau] >= enough), TAUS[0]), OPEN_CAP)
+    tau = next((tau for tau in TAUS if shares[tau] >= enough), TAUS[0])
+    if not len(trial.queries) and truth.known.sum() >= MANY_LABELS:
+        tau = min(tau, MAX_TAU_WITHOUT_GROUPS)
+    return Push(tau, OPEN_CAP)
 
 
 class _Contest:
