@@ -3,7 +3,6 @@
 import asyncio
 import logging
 from collections.abc import Callable
-from functools import partial
 from threading import Thread
 from typing import TypeVar
 
@@ -89,8 +88,8 @@ class Service:
         return await _queued(work, self._encoding, "searches by photo or text")
 
     async def write(self, work: Callable[[], T]) -> T:
-        polite = partial(taking_turns, asyncio.get_running_loop())
-        result = await _queued(partial(polite, work), self._writing, "writes")
+        loop = asyncio.get_running_loop()
+        result = await _queued(lambda: taking_turns(loop, work), self._writing, "writes")
         self._writes += 1
         if (
             self.embedded
@@ -98,7 +97,7 @@ class Service:
             and not self._optimizing.is_alive()
         ):
             self._writes = 0
-            self._optimizing = Thread(target=polite, args=[self._optimize], daemon=True)
+            self._optimizing = Thread(target=taking_turns, args=(loop, self._optimize), daemon=True)
             self._optimizing.start()
         return result
 
