@@ -35,7 +35,7 @@ def test_the_share_grows_from_an_unsteered_row_that_is_judged_too(wardrobe):
 
 
 def test_a_hit_must_meet_every_term(wardrobe):
-    request = SearchRequest("P2-red-M", away="color", toward="material=wool", limit=20, offset=1)
+    request = SearchRequest("P2-red-M", away="color", toward="material=wool", limit=24, offset=50)
     sweep = wardrobe.sweep(request, strengths=[0])
     assert sweep.terms == ["material=wool", "color!=red"]
     (row,) = sweep.rows
