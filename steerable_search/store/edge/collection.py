@@ -12,7 +12,7 @@ from steerable_search.errors import UsageError
 from steerable_search.store.edge.filters import edge_filter
 from steerable_search.store.edge.schema import PLACEHOLDER, index_operation
 from steerable_search.store.edge.shard import BATCH, Shard
-from steerable_search.store.hnsw import ACORN
+from steerable_search.store.hnsw import ACORN, GRAPH
 from steerable_search.store.interface import IndexSpec, Json, PayloadKeys, Point, Query
 from steerable_search.store.request import selector
 from steerable_search.store.rules import check_points, check_vector, not_json
@@ -20,8 +20,8 @@ from steerable_search.store.rules import check_points, check_vector, not_json
 # Points read in one call to Edge, during which no other thread runs.
 PAGE = 256
 PAGE_WITH_VECTORS = 64
-# Scanning this many points that pass a filter is as fast as ACORN, and exact.
-SCANNED_UP_TO = 20_000
+# For each unit of ef, ACORN takes as long as scanning this many points that pass the filter.
+SCANNED_PER_EF = 200
 _ACORN = edge.AcornSearchParams(**ACORN)
 
 
@@ -101,7 +101,8 @@ class EdgeCollection:
         matching, params = edge_filter(query.filter), edge.SearchParams(query.ef, query.exact)
         if matching and not query.exact:
             about = self.shard.read(EdgeShard.count, edge.CountRequest(False, matching))
-            params = edge.SearchParams(query.ef, about <= SCANNED_UP_TO, acorn=_ACORN)
+            scan = about <= SCANNED_PER_EF * max(query.ef or 0, GRAPH["ef_construct"])
+            params = edge.SearchParams(query.ef, scan, acorn=_ACORN)
         request = edge.SearchRequest(
             edge.Query.Nearest(query.vector.tolist(), query.using),
             query.limit,
