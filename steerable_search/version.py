@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+import msgspec
 import numpy as np
 
 from steerable_ingest.values import field_name
@@ -23,8 +24,7 @@ STEER, TEXT = "steer", "text"
 MORE = "more"  # the name of a numeric attribute's one direction
 
 
-@dataclass(frozen=True, slots=True)
-class Reading:
+class Reading(msgspec.Struct, frozen=True, gc=False):
     """An attribute of one photo, as stated or else as predicted."""
 
     value: tuple[str, ...] | float

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from steerable_search.cli.ending import end_without_closing
 from steerable_search.cli.options import OutputFile, json_option, pass_catalog
 from steerable_search.cli.output import replacing
 from steerable_search.cli.query import make_request, query_options
@@ -55,6 +56,7 @@ def search(
         print_hits(results, request.offset, [*options["where"], request.one_per or ""])
     if html:
         note(f"Wrote {html}")
+    end_without_closing()
 
 
 def print_hits(results: Results, offset: int, conditions: list[str]) -> None:

@@ -37,7 +37,7 @@ def _copy_version(source: Records, target: Records, slot: Slot, on_step: OnStep)
     target.refresh()
     version, new = (
         source.version(slot),
-        replace(target.new_slot(slot.number), breadths=slot.breadths),
+        replace(slot, collection=target.new_slot(slot.number).collection),
     )
     search = target.add_version(new, version)
     fill(target, version, search, partial(_hubs, source.search(slot)))

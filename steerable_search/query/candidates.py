@@ -4,106 +4,111 @@ The ranking is a chain of rounds that never depend on the page that is asked for
 from one ranking, although HNSW finds other points when it is asked for more.
 """
 
+import heapq
 import math
-from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from operator import itemgetter
 
 from steerable_search.query.aims import Aim
 from steerable_search.query.request import MAX_DEPTH
 from steerable_search.query.rules import Rules
 from steerable_search.records.listings import SHOWN
-from steerable_search.store.interface import Collection, Json, Point, Query
+from steerable_search.store.interface import Answer, Collection, Json, Point, Query
 
 DEEP = MAX_DEPTH + 200
 # The opening rounds each start from the top, and so can share a request.
-OPENING = (24, 96, 400, DEEP)
+OPENING = (32, 96, 400, DEEP)
 OPENING_FOR_ONE_PER = (160,)
 # Each later round leaves out what is settled, and so gets past a photo that thousands share.
 LATER_ROUNDS = 5
 MAX_VARIANTS = 200
+_PAYLOAD = (SHOWN,)
 
-
-class Candidate(NamedTuple):
-    score: float
-    point: str  # its id, if ids were asked for
-    shown: str
+Candidate = tuple[float, Point]  # with its score as the ranking has it
 
 
 class Candidates:
     def __init__(
-        self,
-        search: Collection,
-        aims: Sequence[Aim],
-        rules: Rules,
-        ef: int,
-        remote: bool,
-        ids: bool,
+        self, search: Collection, aims: Sequence[Aim], rules: Rules, ef: int, remote: bool
     ) -> None:
         self._search, self._aims, self._rules = search, aims, rules
-        self._ef, self._remote, self._ids = ef, remote, ids
+        self._ef, self._remote = ef, remote
         self.cut_short = False  # whether the rounds ended before the catalog did
 
     def fetch(
         self, opening: Sequence[int], needed: int, settled: Callable[[], list[Json]]
-    ) -> tuple[list[Candidate], Iterator[list[Candidate]]]:
+    ) -> tuple[Iterable[Candidate], Iterator[Iterable[Candidate]]]:
         """Return the query's variants, and the rounds. One request brings what is sure to be used.
 
         `settled` gives conditions that leave out what the rounds so far have decided.
         """
-        sure = opening[: 1 + sum(size < 1.5 * needed for size in opening)]
-        queries = [query for size in sure for query in self._opening(size)]
+        sure = 1 + sum(size < 1.5 * needed for size in opening[:-1]) if self._remote else 1
+        queries = [query for number in range(sure) for query in self._opening(opening, number)]
         if own := self._rules.group_filter():
             queries += self.queries(MAX_VARIANTS, own, exact=True)
         found, width = self._search.query(queries), len(self._aims)
         answers = [found[start : start + width] for start in range(0, len(found), width)]
-        variants = self._merged(answers.pop(), math.inf)[0] if own else []
+        variants = self._merged(answers.pop(), -math.inf) if own else ()
         return variants, self._rounds(opening, answers, settled)
 
-    def queries(self, limit: int, conditions: Sequence[Json], exact: bool = False) -> list[Query]:
-        queries = []
+    def queries(
+        self, limit: int, conditions: Sequence[Json], exact: bool = False, along: Json | None = None
+    ) -> list[Query]:
+        queries, ef = [], max(self._ef, limit)
         for aim in self._aims:
             must = [*conditions, *aim.conditions]
-            filter = {"must": must} if must else None
-            ef = max(self._ef, limit)
-            queries.append(
-                Query(aim.vector, aim.using, limit, filter, (SHOWN,), ef, exact, self._ids)
-            )
+            filter, path = {"must": must} if must else None, None if aim.conditions else along
+            queries.append(Query(aim.vector, aim.using, limit, filter, _PAYLOAD, ef, exact, path))
         return queries
 
-    def _opening(self, size: int) -> list[Query]:
-        # In process, HNSW is fastest with no filter, and one more round is cheap. On a server,
-        # one more round is a round trip.
-        whole = self._remote or size == DEEP
-        return self.queries(size, self._rules.whole_filter() if whole else self._rules.where())
+    def _opening(self, opening: Sequence[int], number: int) -> list[Query]:
+        """In process, HNSW is fastest and surest with no filter, so each round adds to it.
+
+        On a server, one more round is a round trip.
+        """
+        size, rules = opening[number], self._rules
+        if self._remote or size == DEEP:
+            return self.queries(size, rules.whole_filter())
+        if number == 0:
+            return self.queries(size, rules.where())
+        # Look-alikes that are stated to break a term can outnumber any round.
+        if number == 1 and (goal := rules.linked_goal()):
+            return self.queries(
+                size, [{"must_not": [goal.broken_filter()]}], along=goal.met_filter()
+            )
+        return self.queries(size, rules.where() + rules.unbroken())
 
     def _rounds(
-        self,
-        opening: Sequence[int],
-        answers: list[list[list[Point]]],
-        settled: Callable[[], list[Json]],
-    ) -> Iterator[list[Candidate]]:
+        self, opening: Sequence[int], answers: list[list[Answer]], settled: Callable[[], list[Json]]
+    ) -> Iterator[Iterable[Candidate]]:
         for number, size in enumerate([*opening, *[DEEP] * LATER_ROUNDS]):
             if number < len(answers):
                 found = answers[number]
             elif number < len(opening):
-                found = self._search.query(self._opening(size))
+                found = self._search.query(self._opening(opening, number))
             else:
                 rest = [*self._rules.whole_filter(), *settled()]
                 found = self._search.query(self.queries(size, rest))
-            candidates, floor = self._merged(found, size)
+            cuts = [
+                answer.scores[-1] + aim.shift
+                for aim, answer in zip(self._aims, found, strict=True)
+                if len(answer.scores) >= size
+            ]
+            floor = max(cuts) if cuts else -math.inf
             # Points that were cut off may tie with the last one, so ties wait for a deeper round.
-            floor = floor if size == DEEP else math.nextafter(floor, math.inf)
-            yield [candidate for candidate in candidates if candidate.score >= floor]
-            if all(len(points) < size for points in found):
+            yield self._merged(found, floor if size == DEEP else math.nextafter(floor, math.inf))
+            if not cuts:
                 return
         self.cut_short = True
 
-    def _merged(self, found: list[list[Point]], size: float) -> tuple[list[Candidate], float]:
-        """Merge the aims' answers. Also return the score below which some may be missing."""
-        candidates, floor = [], -math.inf
-        for aim, points in zip(self._aims, found, strict=True):
-            shift = aim.shift
-            candidates += [Candidate(p.score + shift, p.id, p.payload[SHOWN]) for p in points]
-            if len(points) >= size:
-                floor = max(floor, points[-1].score + shift)
-        return sorted(candidates, reverse=True) if len(found) > 1 else candidates, floor
+    def _merged(self, found: list[Answer], floor: float) -> Iterable[Candidate]:
+        """Merge the aims' answers, down to a score below which some may be missing."""
+        each = [_shifted(a, aim.shift, floor) for aim, a in zip(self._aims, found, strict=True)]
+        return each[0] if len(each) == 1 else heapq.merge(*each, key=itemgetter(0), reverse=True)
+
+
+def _shifted(answer: Answer, shift: float, floor: float) -> Iterator[Candidate]:
+    for point in answer.points:
+        if (score := point.score + shift) < floor:
+            return
+        yield score, point

@@ -42,10 +42,10 @@ def shortfall_notes(
         if request.min_match:
             return ["No item is that likely to be the same product."]
         return ["No available item with another photo is left to show."]
+    terms = " and ".join(map(str, goals))
+    if exists([*rules.whole_filter(), *(goal.met_filter() for goal in goals)]):
+        return [f"No hit satisfies {terms}: the items that do are too unlike the query."]
     nothing = f"Nothing else in the catalog{' that passes the filter' if request.where else ''}"
     if lacking := [goal for goal in goals if not exists([*allowed, goal.met_filter()])]:
         return [f"{nothing} satisfies {goal}." for goal in lacking]
-    terms = " and ".join(map(str, goals))
-    if not exists([*rules.whole_filter(), *(goal.met_filter() for goal in goals)]):
-        return [f"{nothing} satisfies {terms}{' at once' if goals[1:] else ''}."]
-    return [f"No hit satisfies {terms}: the items that do are too unlike the query."]
+    return [f"{nothing} satisfies {terms}{' at once' if goals[1:] else ''}."]

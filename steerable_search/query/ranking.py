@@ -11,7 +11,7 @@ from steerable_search.query.candidates import Candidate
 from steerable_search.query.one_per import OnePer
 from steerable_search.query.rules import Rules
 from steerable_search.records.items import any_of
-from steerable_search.records.listings import Listing, read_listing
+from steerable_search.records.listings import SHOWN, Listing, read_listing
 from steerable_search.store.interface import Json
 
 LEAD = 0.001  # of the last known variant over the best other hit
@@ -38,7 +38,7 @@ class Ranking:
         self._considered: set[str] = set()
 
     def hits(
-        self, variants: Iterable[Candidate], rounds: Iterable[list[Candidate]]
+        self, variants: Iterable[Candidate], rounds: Iterable[Iterable[Candidate]]
     ) -> Iterator[Ranked]:
         known = list(self._distinct(self._eligible(variants, self._rules.allows_variant)))
         others = self._others(rounds)
@@ -58,7 +58,7 @@ class Ranking:
         done += self._one_per.taken_filter() if self._one_per else []
         return [{"must_not": done}] if done else []
 
-    def _others(self, rounds: Iterable[list[Candidate]]) -> Iterator[Ranked]:
+    def _others(self, rounds: Iterable[Iterable[Candidate]]) -> Iterator[Ranked]:
         ceiling = math.inf  # a wider round of HNSW may find what an earlier one missed
         for candidates in rounds:
             hits: Iterable[Ranked] = self._eligible(candidates, self._rules.allows)
@@ -74,12 +74,12 @@ class Ranking:
         each = None if self._one_per else 1  # one size may have a value that another has used up
         for score, tied in groupby(candidates, itemgetter(0)):
             hits = []
-            for _, point, shown in tied:
-                listing = read_listing(shown)
+            for _, point in tied:
+                listing = read_listing(point.payload[SHOWN])
                 if listing.photo not in self._shown and allows(listing):
                     for id, fields in islice(self._rules.items(listing), each):
                         self._considered.add(listing.photo)
-                        hits.append(Ranked(id, score, fields, listing, point))
+                        hits.append(Ranked(id, score, fields, listing, point.id))
             yield from sorted(hits, key=attrgetter("id")) if len(hits) > 1 else hits
 
     def _distinct(self, hits: Iterable[Ranked]) -> Iterator[Ranked]:

@@ -54,6 +54,15 @@ class Rules:
         barred = [goal.broken_filter() for goal in self._firm] + self._own_photo()
         return self.item_filter(*barred)
 
+    def unbroken(self) -> list[Json]:
+        """Return the part of `whole_filter` that the terms make."""
+        return [{"must_not": [goal.broken_filter() for goal in self._firm]}] if self._firm else []
+
+    def linked_goal(self) -> Goal | None:
+        """Return a firm goal toward one value, along whose own links HNSW can search."""
+        linked = (g for g in self._firm if g.toward and g.number is None and len(g.strengths) == 1)
+        return None if self._where else next(linked, None)
+
     def allows_variant(self, listing: Listing) -> bool:
         """Whether a listing of the query's group is known to be what the terms ask for."""
         readings = listing.attributes

@@ -23,7 +23,7 @@ from steerable_search.query.results import Hit, Results, attribute_value
 from steerable_search.query.rules import Rules
 from steerable_search.records.fields import field_of_key, only
 from steerable_search.records.listings import RETIRED
-from steerable_search.records.manifest import Slot, breadth_key
+from steerable_search.records.manifest import DEFAULT_EF, Slot, breadth_key
 from steerable_search.records.records import Records
 from steerable_search.store import request_json
 from steerable_search.store.interface import Json
@@ -117,14 +117,10 @@ class _Search:
             for goal in goals
         ]
         ef = round(max(widths, default=slot.ef("")))
-        self._candidates = Candidates(
-            self._collection,
-            aims,
-            rules,
-            ef,
-            records.store.shared,
-            ids=request.min_match is not None,
-        )
+        # The calibration knows neither texts, nor how a server's catalog has grown since.
+        if records.store.shared or request.text is not None:
+            ef = max(ef, DEFAULT_EF)
+        self._candidates = Candidates(self._collection, aims, rules, ef, records.store.shared)
 
     def results(self) -> Results:
         return self._page()[0]

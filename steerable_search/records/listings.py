@@ -71,7 +71,7 @@ def value_key(attribute: str) -> str:
 def listing_indexes(version: Version, fields: Iterable[str]) -> dict[str, IndexSpec]:
     indexes = dict.fromkeys(["listing", "photo"], IndexSpec("keyword"))
     for name, probe in version.probes.items():
-        indexes[STATED] = IndexSpec("keyword")
+        indexes[STATED] = IndexSpec("keyword", on_heap=True)
         # Links among the items of one value lead a steered query to them, with or without a filter.
         named = IndexSpec("keyword", links=True)
         indexes[value_key(name)] = IndexSpec("float") if probe.attribute.edges else named

@@ -25,7 +25,8 @@ class Slot:
     collection: str
     # How widely HNSW searches, calibrated when the index is built. The keys are "" for no term,
     # and `breadth_key` for each probe: some lead much further afield than others.
-    breadths: dict[str, int] = field(default_factory=dict)
+    breadths: dict[str, int] = field(default_factory=dict, compare=False)
+    calibrated_on: int = field(default=0, compare=False)  # points
 
     def ef(self, key: str) -> int:
         return self.breadths.get(key, DEFAULT_EF)

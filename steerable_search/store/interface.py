@@ -39,6 +39,7 @@ class IndexSpec:
 
     kind: IndexKind
     links: bool = False
+    on_heap: bool = False  # quicker to check, for memory. On a server every index is.
 
 
 @dataclass(slots=True)
@@ -47,10 +48,21 @@ class Query:
     using: str
     limit: int
     filter: Json | None = None
-    payload: PayloadKeys = True
+    payload: bool | tuple[str, ...] = True
     ef: int | None = None
     exact: bool = False
-    ids: bool = True  # False allows empty ids, which saves a fifth of an embedded search
+    # A value of an index with links, all of whose points pass the filter: a path for HNSW.
+    along: Json | None = None
+
+
+@dataclass(slots=True)
+class Answer:
+    """What a query found, best first."""
+
+    scores: list[float]
+    # They may be read only as they are used, and then lack those that a write has meanwhile taken
+    # out of the filter. Their payloads are shared, and must not be changed.
+    points: Iterator[Point]
 
 
 class Collection(Protocol):
@@ -77,8 +89,8 @@ class Collection(Protocol):
 
     def count(self, filter: Json | None = None) -> int: ...
 
-    def query(self, queries: Sequence[Query]) -> list[list[Point]]:
-        """Answer each query, best first, in one round trip."""
+    def query(self, queries: Sequence[Query]) -> list[Answer]:
+        """Answer each query, in one round trip."""
 
     def index(self, key: str, spec: IndexSpec) -> None:
         """Index a payload key. Doing so twice is harmless."""

@@ -10,8 +10,9 @@ import numpy as np
 from steerable_probes.arrays import Vector
 from steerable_probes.score import axis_of
 from steerable_search.errors import MissingCollectionError
-from steerable_search.records.manifest import breadth_key
+from steerable_search.records.manifest import Slot, breadth_key
 from steerable_search.records.records import Records
+from steerable_search.store.hnsw import INDEXED_FROM
 from steerable_search.store.interface import Collection, Query
 from steerable_search.version import STEER, Version
 
@@ -19,7 +20,6 @@ from steerable_search.version import STEER, Version
 LADDER = {48: 0.99, 64: 0.99, 96: 0.98, 128: 0.96, 192: 0.95, 256: 0.95, 384: 0.95, 512: 0}
 TOP = 20  # a page of ten, and as many that a search drops
 QUERIES = 100
-INDEXED_FROM = 10_000  # points; a smaller collection is scanned
 
 
 def index_live(records: Records) -> None:
@@ -29,13 +29,29 @@ def index_live(records: Records) -> None:
         records.items.collection.optimize()
         records.photos.collection.optimize()
         with suppress(MissingCollectionError):  # a training has just retired it
-            records.search(records.refresh().live).optimize()
+            records.search(live := records.refresh().live).optimize()
+            _follow_growth(records, live)
 
 
-def calibrate_breadths(search: Collection, version: Version) -> dict[str, int]:
-    """Return a slot's breadths."""
-    if search.count() < INDEXED_FROM:
-        return {}
+def _follow_growth(records: Records, live: Slot) -> None:
+    """Calibrate again once a catalog has doubled, since a larger graph needs a wider search."""
+    search = records.search(live)
+    # On a server, a write of the manifest could undo another process's switch of versions.
+    if records.store.shared or search.count() < max(INDEXED_FROM, 2 * live.calibrated_on):
+        return
+    live = calibrated(live, search, records.version(live))
+    with records.writing:
+        if records.manifest.live == live:
+            records.write_manifest(replace(records.manifest, live=live))
+
+
+def calibrated(slot: Slot, search: Collection, version: Version) -> Slot:
+    if (points := search.count()) < INDEXED_FROM:
+        return slot
+    return replace(slot, breadths=_breadths(search, version), calibrated_on=points)
+
+
+def _breadths(search: Collection, version: Version) -> dict[str, int]:
     fold, chance = version.fold, random.Random(0)
     points = search.scroll(payload=False, vectors=[STEER], limit=QUERIES)
     origins = [fold.identity(point.vectors[STEER]) for point in points if point.vectors]
@@ -50,14 +66,12 @@ def calibrate_breadths(search: Collection, version: Version) -> dict[str, int]:
 
 
 def _least_ef(search: Collection, vectors: list[Vector]) -> int:
-    queries = [
-        Query(vector, STEER, TOP, payload=False, exact=True, ids=False) for vector in vectors
-    ]
+    queries = [Query(vector, STEER, TOP, payload=False, exact=True) for vector in vectors]
     # By score, not by id: photos may tie.
-    last = [points[-1].score - 1e-5 for points in search.query(queries)]
+    last = [answer.scores[-1] - 1e-5 for answer in search.query(queries)]
     for ef, recall in LADDER.items():
         found = search.query([replace(query, exact=False, ef=ef) for query in queries])
-        good = [p.score >= low for points, low in zip(found, last, strict=True) for p in points]
+        good = [s >= low for answer, low in zip(found, last, strict=True) for s in answer.scores]
         if np.mean(good) >= recall:
             break
     return ef

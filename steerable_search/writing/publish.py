@@ -73,10 +73,11 @@ def _new_hubs(search: Collection, version: Version, photos: list[str], identity:
     """Find each new photo's neighbors in the index, and among the photos that come with it."""
     hub, batch = version.identity.hub, set(photos)
     vectors = [version.fold.query(vector, {}, hub=0) for vector in identity]
-    found = search.query([Query(v, STEER, 2 * hub.neighbors, payload=["photo"]) for v in vectors])
+    found = search.query([Query(v, STEER, 2 * hub.neighbors, payload=("photo",)) for v in vectors])
     indexed = np.zeros((len(photos), 2 * hub.neighbors), np.float32)
-    for row, points in zip(indexed, found, strict=True):
-        scores = {p.payload["photo"]: p.score for p in points if p.payload["photo"] not in batch}
+    for row, answer in zip(indexed, found, strict=True):
+        near = ((point.payload["photo"], point.score) for point in answer.points)
+        scores = {photo: score for photo, score in near if photo not in batch}
         row[: len(scores)] = list(scores.values())
     among = identity @ identity.T
     np.fill_diagonal(among, 0)

@@ -13,7 +13,7 @@ from steerable_search.store.interface import Point
 from steerable_search.version import Version
 from steerable_search.writing import changes
 from steerable_search.writing.fill import fill, hub_lookup
-from steerable_search.writing.indexing import calibrate_breadths, index_live
+from steerable_search.writing.indexing import calibrated, index_live
 from steerable_search.writing.publish import publish
 
 OnStep = Callable[[str], None]
@@ -46,7 +46,7 @@ def install(records: Records, base: Slot, version: Version, on_step: OnStep) -> 
         fill(records, version, search, hub_lookup(records, version))
         on_step("Building the index")
         search.optimize()
-        slot = replace(slot, breadths=calibrate_breadths(search, version))
+        slot = calibrated(slot, search, version)
         on_step("Switching")
         caught_up = _catch_up(records, slot, set())
         with records.writing:

@@ -87,7 +87,7 @@ def test_upsert_replaces_the_whole_point_and_delete_removes_it(collection):
     collection.upsert([Point(point_id(1), {"new": True}, {"tap": vector(1, 2, 3)})])
     [found] = collection.retrieve([point_id(1)], True, ["search", "tap"])
     assert (found.payload, list(found.vectors)) == ({"new": True}, ["tap"])
-    assert numbers(collection.query([Query(vector(1, 0, 0, 0), "search", 5)])[0]) == [2]
+    assert numbers(collection.query([Query(vector(1, 0, 0, 0), "search", 5)])[0].points) == [2]
     collection.delete([point_id(1), point_id(9)])
     collection.upsert([])
     collection.delete([])
@@ -115,13 +115,15 @@ def test_each_query_ranks_by_dot_product(collection):
     direction = vector(2, -1, 0.5, 0)
     scores = np.array([p.vectors["search"] @ direction for p in points])
     early = {"must": [{"key": "n", "range": {"lt": 10}}]}
-    best, worst, filtered = collection.query(
+    answers = collection.query(
         [
             Query(direction, "search", 5, ef=64),
             Query(-direction, "search", 1, payload=False, exact=True),
-            Query(direction, "search", 20, early, ["n"]),
+            Query(direction, "search", 20, early, ("n",)),
         ]
     )
+    best, worst, filtered = (list(answer.points) for answer in answers)
+    assert answers[0].scores == [hit.score for hit in best]
     assert numbers(best) == np.argsort(-scores)[:5].tolist()
     assert [hit.score for hit in best] == pytest.approx(np.sort(scores)[::-1][:5], abs=1e-5)
     assert (numbers(worst), worst[0].payload) == ([scores.argmin()], {})
@@ -131,7 +133,7 @@ def test_each_query_ranks_by_dot_product(collection):
 
 def test_a_vector_that_is_not_searched_can_be_scanned(collection):
     collection.upsert([Point(point_id(n), {}, {"tap": vector(n, 0, 0)}) for n in (1, 3, 2)])
-    assert numbers(collection.query([Query(vector(1, 0, 0), "tap", 9)])[0]) == [3, 2, 1]
+    assert numbers(collection.query([Query(vector(1, 0, 0), "tap", 9)])[0].points) == [3, 2, 1]
 
 
 @pytest.mark.parametrize(

@@ -64,14 +64,14 @@ def test_only_optimize_builds_hnsw_and_it_counts_sealed_points(tmp_path, monkeyp
         collection.upsert([point(n) for n in range(1400)])
         assert links(tmp_path) == [0, 0]
         query = Query(point(5).vectors["search"], "search", 3)
-        nearest = numbers(collection.query([query])[0])
+        nearest = numbers(collection.query([query])[0].points)
         assert nearest[0] == 5
         collection.optimize()
         [built] = links(tmp_path)
         assert built > 0
         collection.upsert([point(n) for n in range(1400)])
         assert (links(tmp_path), sealed(tmp_path)) == ([built], [1400])
-        assert numbers(collection.query([query])[0]) == nearest
+        assert numbers(collection.query([query])[0].points) == nearest
 
 
 def test_a_missing_sealed_segment_is_reported(tmp_path):

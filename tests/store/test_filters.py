@@ -87,7 +87,7 @@ def check_every_case(collection):
         assert numbers(collection.scroll(filter)) == expected, filter
         assert collection.count(filter) == len(expected), filter
         [hits] = collection.query([Query(vector(1, 0, 0, 0), "search", 9, filter)])
-        assert sorted(numbers(hits)) == expected, filter
+        assert sorted(numbers(hits.points)) == expected, filter
 
 
 def test_filters_match_the_same_points(store, name):

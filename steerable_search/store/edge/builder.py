@@ -86,8 +86,8 @@ def _keep_numbers_on_heap(shard: EdgeShard) -> None:
     """They take little memory, and a search within a range is slower when they are on disk."""
     for key, index in shard.info().payload_schema.items():
         if isinstance(index.params, FloatIndexParams):
-            spec = IndexSpec("float", links=bool(index.params.enable_hnsw))
-            shard.update(index_operation(key, spec, on_heap=True))
+            spec = IndexSpec("float", links=bool(index.params.enable_hnsw), on_heap=True)
+            shard.update(index_operation(key, spec))
 
 
 def _supervise(source: Path, target: Path) -> None:

@@ -11,18 +11,15 @@ from qdrant_edge import EdgeShard, UpdateOperation
 from steerable_search.errors import UsageError
 from steerable_search.store.edge.filters import edge_filter
 from steerable_search.store.edge.schema import PLACEHOLDER, index_operation
+from steerable_search.store.edge.search import search
 from steerable_search.store.edge.shard import BATCH, Shard
-from steerable_search.store.hnsw import ACORN, GRAPH
-from steerable_search.store.interface import IndexSpec, Json, PayloadKeys, Point, Query
+from steerable_search.store.interface import Answer, IndexSpec, Json, PayloadKeys, Point, Query
 from steerable_search.store.request import selector
-from steerable_search.store.rules import check_points, check_vector, not_json
+from steerable_search.store.rules import check_points, not_json
 
 # Points read in one call to Edge, during which no other thread runs.
 PAGE = 256
 PAGE_WITH_VECTORS = 64
-# For each unit of ef, ACORN takes as long as scanning this many points that pass the filter.
-SCANNED_PER_EF = 200
-_ACORN = edge.AcornSearchParams(**ACORN)
 
 
 class EdgeCollection:
@@ -93,28 +90,8 @@ class EdgeCollection:
             return self.shard.read(EdgeShard.info).points_count
         return self.shard.read(EdgeShard.count, edge.CountRequest(True, edge_filter(filter)))
 
-    def query(self, queries: Sequence[Query]) -> list[list[Point]]:
-        return [self._search(query) for query in queries]
-
-    def _search(self, query: Query) -> list[Point]:
-        check_vector(query.using, query.vector)
-        matching, params = edge_filter(query.filter), edge.SearchParams(query.ef, query.exact)
-        if matching and not query.exact:
-            about = self.shard.read(EdgeShard.count, edge.CountRequest(False, matching))
-            scan = about <= SCANNED_PER_EF * max(query.ef or 0, GRAPH["ef_construct"])
-            params = edge.SearchParams(query.ef, scan, acorn=_ACORN)
-        request = edge.SearchRequest(
-            edge.Query.Nearest(query.vector.tolist(), query.using),
-            query.limit,
-            None,
-            matching,
-            params,
-            False,
-            selector(query.payload),
-        )
-        hits = self.shard.read(EdgeShard.search, request)
-        ids = query.ids
-        return [Point(str(hit.id) if ids else "", hit.payload or {}, {}, hit.score) for hit in hits]
+    def query(self, queries: Sequence[Query]) -> list[Answer]:
+        return search(self.shard, queries)
 
 
 def _point(record: Any) -> Point:

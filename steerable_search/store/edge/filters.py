@@ -111,6 +111,8 @@ def _match(match: Json) -> Any:
         wanted: Any = np.bool_(value) if isinstance(value, bool) else value
         return edge.MatchValue(wanted)
     if kind in ("any", "except") and isinstance(value, list) and bool not in map(type, value):
+        if kind == "any" and len(value) == 1:  # which Edge builds and checks much faster
+            return edge.MatchValue(value[0])
         return edge.MatchAny(value) if kind == "any" else edge.MatchExcept(value)
     if kind in _TEXT_MATCHES:
         return _TEXT_MATCHES[kind](value)

@@ -89,10 +89,10 @@ def _saved_config(shard: Path) -> Any:
     return json.loads((shard / "edge_config.json").read_bytes())
 
 
-def index_operation(key: str, spec: IndexSpec, *, on_heap: bool = False) -> edge.UpdateOperation:
+def index_operation(key: str, spec: IndexSpec) -> edge.UpdateOperation:
     # Told of the array, Edge answers a nested filter from the index, not by reading each payload.
     array = ARRAY_KEY.match(key)
-    memory = edge.Memory.Pinned if on_heap else edge.Memory.Cold
+    memory = edge.Memory.Pinned if spec.on_heap else edge.Memory.Cold
     params = _INDEX_PARAMS[spec.kind](
         enable_hnsw=spec.links, nested=array[1] if array else None, memory=memory
     )

@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import qdrant_edge as edge
 from qdrant_edge import EdgeShard, UpdateOperation
 
-from steerable_search.store.edge import files, sealing
+from steerable_search.store.edge import files, sealing, warming
 from steerable_search.store.edge.faults import MB, closed, explained, require_space, reraise
 from steerable_search.store.edge.schema import can_seal, has_hnsw, vector_specs
+from steerable_search.store.hnsw import INDEXED_FROM
+from steerable_search.store.interface import Json, PayloadKeys
 from steerable_search.store.rules import missing
 from steerable_search.store.turns import give_way
 
@@ -21,13 +23,20 @@ T = TypeVar("T")
 
 # Points written in one call to Edge, during which no other thread runs.
 BATCH = 32
-# Scanning this many points takes about a millisecond, so no build is worth its cost.
-MAX_UNINDEXED = 10_000
+MAX_UNINDEXED = INDEXED_FROM
 # A build takes time for all points, so a large shard puts up with more: a share, up to a cap.
 _UNINDEXED_SHARE, _UNINDEXED_CAP = 0.15, 25_000
 # Log files of 32 MB. A flush frees them, and bounds what is replayed after a crash.
 _MAX_LOG_FILES = 4
 _CATCH_UP_ROUNDS = 3
+
+
+class Memo:
+    """What searches have read of a shard since its last write."""
+
+    def __init__(self) -> None:
+        self.payloads: dict[PayloadKeys, dict[int, tuple[str, Json]]] = {}
+        self.size = 0
 
 
 class Shard:
@@ -37,8 +46,10 @@ class Shard:
         self.folder = folder
         self.lock = threading.RLock()  # for loading, writing and swapping
         self.build_lock = threading.Lock()
+        self.memo: Memo | None = Memo()  # None during a write, and another after it
         self._closed = False
         self._written = False
+        self._searches = 0  # of this engine
         self._unsealed = 0  # points in the segment that takes writes, at most
         self._location = location
         self._held = held  # the store's lock, which would be released if it were collected
@@ -59,6 +70,11 @@ class Shard:
                 if engine is self._engine or not isinstance(error, Exception):
                     reraise(error, self.folder)
 
+    def count_search(self) -> None:
+        self._searches += 1
+        if self._searches == warming.WARM_AFTER:
+            warming.warm(self._path)
+
     def vector_sizes(self) -> dict[str, int]:
         with self.lock, explained(self.folder):
             self._load()
@@ -74,7 +90,9 @@ class Shard:
                     require_space(self.folder)  # a system call, which also gives readers a turn
                     if self._unsealed >= sealing.SEAL_AT:
                         self._seal(engine)
+                    self.memo = None
                     engine.update(operation)
+                    self.memo = Memo()
                     self._unsealed += len(ids)
                     self._written = True
                     if self._builder:
@@ -107,7 +125,7 @@ class Shard:
 
     def unload(self, *, keep: bool = True) -> None:
         with self.lock, explained(self.folder):
-            engine, self._engine = self._engine, None
+            engine, self._engine, self.memo = self._engine, None, Memo()
             if engine:
                 engine.close()
                 if keep and self._written:
@@ -186,7 +204,7 @@ class Shard:
                     files.make_live(path)
                 finally:  # even if interrupted, write on to the shard that the disk names
                     if files.live_shard(self.folder) == path:
-                        self._engine, self._path = new, path
+                        self._engine, self._path, self._searches = new, path, 0
         finally:
             (old if self._engine is new else new).close()
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from steerable_search.errors import StoreError, StoreUnavailableError
-from steerable_search.store.interface import IndexSpec, Json, PayloadKeys, Point, Query
+from steerable_search.store.interface import Answer, IndexSpec, Json, PayloadKeys, Point, Query
 from steerable_search.store.request import request_json, selector
 from steerable_search.store.rules import check_points, not_json
 from steerable_search.store.server.connection import QUICK, SLOW, Connection, encode
@@ -94,7 +94,7 @@ class ServerCollection:
         body = {"filter": filter or None, "exact": True}
         return int(self._connection.call("POST", self._name, "/points/count", body, SLOW)["count"])
 
-    def query(self, queries: Sequence[Query]) -> list[list[Point]]:
+    def query(self, queries: Sequence[Query]) -> list[Answer]:
         if not queries:
             return []
         bodies = [request_json(query) for query in queries]
@@ -104,7 +104,8 @@ class ServerCollection:
         else:
             batch = {"searches": bodies}
             found = self._connection.call("POST", self._name, "/points/query/batch", batch, timeout)
-        return [[_point(hit) for hit in hits["points"]] for hits in found]
+        every = [hits["points"] for hits in found]
+        return [Answer([hit["score"] for hit in hits], map(_point, hits)) for hits in every]
 
     def _write(self, method: str, path: str, body: Json | bytes) -> None:
         result = self._connection.call(method, self._name, f"{path}?wait=true", body, SLOW)
