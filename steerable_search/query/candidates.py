@@ -17,7 +17,7 @@ from steerable_search.store.interface import Answer, Collection, Json, Point, Qu
 
 DEEP = MAX_DEPTH + 200
 # The opening rounds each start from the top, and so can share a request.
-OPENING = (32, 96, 400, DEEP)
+OPENING = (32, 160, 400, DEEP)
 OPENING_FOR_ONE_PER = (160,)
 # Each later round leaves out what is settled, and so gets past a photo that thousands share.
 LATER_ROUNDS = 5

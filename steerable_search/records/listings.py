@@ -37,20 +37,21 @@ class Listing(msgspec.Struct, gc=False):
     photo: str
     attributes: dict[str, Reading]
     shared: Fields  # what all its items have alike
-    own: dict[str, Fields]  # the rest, by item id, in order
+    own: dict[str, msgspec.Raw]  # the rest, by item id, in order; most are never decoded
 
     @property
     def group(self) -> str:
         return str(self.shared.get("group", ""))
 
     def fields(self, id: str) -> Fields:
-        return self.shared | self.own[id]
+        return self.shared | _read_fields(self.own[id])
 
     def items(self) -> Iterator[tuple[str, Fields]]:
-        return ((id, self.shared | own) for id, own in self.own.items())
+        return ((id, self.fields(id)) for id in self.own)
 
 
 read_listing = msgspec.json.Decoder(Listing).decode
+_read_fields = msgspec.json.Decoder(Fields).decode
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,7 @@ def listing_indexes(version: Version, fields: Iterable[str]) -> dict[str, IndexS
     for name, probe in version.probes.items():
         indexes[STATED] = IndexSpec("keyword", on_heap=True)
         # Links among the items of one value lead a steered query to them, with or without a filter.
-        named = IndexSpec("keyword", links=True)
+        named = IndexSpec("keyword", links=True, on_heap=True)
         indexes[value_key(name)] = IndexSpec("float") if probe.attribute.edges else named
     learned = [probe.recipe.column for probe in version.probes.values() if probe.recipe.column]
     for name in (*STANDARD_FIELDS, *learned, *fields):
@@ -109,7 +110,10 @@ def listing_points(version: Version, items: Iterable[Item], photos: Photos) -> l
 def _payload(key: str, items: Sequence[Item], attributes: Mapping[str, Reading]) -> Json:
     first, others = items[0], items[1:]
     shared = {n: v for n, v in first.fields.items() if all(o.fields.get(n) == v for o in others)}
-    own = {item.id: {n: v for n, v in item.fields.items() if n not in shared} for item in items}
+    own = {
+        item.id: msgspec.Raw(to_text({n: v for n, v in item.fields.items() if n not in shared}))
+        for item in items
+    }
     payload: Json = {
         "listing": key,
         "photo": first.photo,

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-# Fewer points than this are scanned, which takes no longer than HNSW and misses nothing.
-INDEXED_FROM = 6000
+# Fewer points than this are scanned, which misses nothing and takes at most twice as long as HNSW.
+INDEXED_FROM = 10_000
 # Qdrant's defaults but for the last two. A value gets links of its own from the size (in KB) at
 # which a filter on it is no longer scanned, so that size is low.
 GRAPH: dict[str, Any] = {"m": 16, "ef_construct": 100, "full_scan_threshold": 1000, "payload_m": 8}

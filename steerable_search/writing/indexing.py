@@ -17,9 +17,9 @@ from steerable_search.store.interface import Collection, Query
 from steerable_search.version import STEER, Version
 
 # Each ef, with the recall at which it is enough: the last percent can cost ten times the time.
-LADDER = {48: 0.99, 64: 0.99, 96: 0.98, 128: 0.96, 192: 0.95, 256: 0.95, 384: 0.95, 512: 0}
-TOP = 20  # a page of ten, and as many that a search drops
-QUERIES = 100
+LADDER = {48: 0.99, 64: 0.985, 96: 0.98, 128: 0.975, 192: 0.97, 256: 0.965, 512: 0.96, 768: 0}
+TOP = 12  # a page of ten, and a few that a search drops
+QUERIES = 200
 
 
 def index_live(records: Records) -> None:

@@ -9,7 +9,7 @@ from steerable_search.writing import indexing
 
 COLORS = ("red", "blue", "green")
 DIMENSION = 384  # at which a value has links of its own from 670 points on
-LOOK_ALIKES = 120  # more than the first two rounds of candidates
+LOOK_ALIKES = 120  # several times the first round of candidates
 
 
 def look_alikes(first, count):

@@ -31,6 +31,7 @@ class EdgeStore:
         self.location = str(folder)
         self._root = Path(os.path.expanduser(folder)).absolute() / COLLECTIONS
         self._collections: dict[str, EdgeCollection] = {}
+        self._holder: int | None = os.getpid()
         with explained(folder):
             if not self._root.is_dir():
                 if not create:
@@ -49,7 +50,7 @@ class EdgeStore:
             return sorted(name for name in os.listdir(self._root) if not name.startswith("."))
 
     def collection(self, name: str) -> EdgeCollection:
-        if not self._lock.is_locked:
+        if self._holder != os.getpid():  # a forked child does not hold the lock either
             raise closed(self.location)
         return self._collections.get(name) or self._collections.setdefault(
             name, EdgeCollection(Shard(self._root / check_name(name), self.location, self._lock))
@@ -86,6 +87,7 @@ class EdgeStore:
         shutil.rmtree(scratch, ignore_errors=True)
 
     def close(self) -> None:
+        self._holder = None
         with ExitStack() as steps:  # all of them run, even if one fails
             steps.callback(self._lock.release)
             for collection in list(self._collections.values()):

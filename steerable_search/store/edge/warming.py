@@ -9,7 +9,7 @@ from pathlib import Path
 from threading import Thread
 
 WARM_AFTER = 10  # searches; a command that makes one is not held up
-_FILES = ("segments/*/payload_index/**/*.bin", "segments/*/payload_storage/*.dat")
+_FILES = ("segments/*/payload_storage/*.dat", "segments/*/payload_index/**/*.bin")
 _BLOCK = 16 * 2**20  # large, since each read has to wait for the GIL
 
 
