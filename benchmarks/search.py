@@ -11,7 +11,7 @@ import qdrant_edge as edge
 from benchmarks.catalogs import kept, large, perturbed
 from benchmarks.harness import in_new_process, own_megabytes, race, show
 from steerable_search import Catalog
-from steerable_search.records.items import pages
+from steerable_search.records.paging import pages
 from steerable_search.store.edge.collection import EdgeCollection
 
 COLORS = ("black", "blue", "brown", "gray", "green", "red", "white")

@@ -9,7 +9,7 @@ from steerable_probes.arrays import Indices, Matrix, Vector
 from steerable_probes.attribute import Attribute, Stated
 from steerable_probes.probe import best_guess
 from steerable_search.recipe import Recipe
-from steerable_search.records.items import pages
+from steerable_search.records.paging import pages
 from steerable_search.records.records import Records
 from steerable_search.report import Prediction
 from steerable_search.version import Reading, TrainedProbe, predictions

@@ -17,7 +17,7 @@ from steerable_ingest.item import Edit, Item, Photo
 from steerable_ingest.loader import FETCH_THREADS
 from steerable_ingest.originals import photo_key, read_original
 from steerable_search.copying.result import CopyResult
-from steerable_search.records.items import pages
+from steerable_search.records.paging import pages
 from steerable_search.records.records import Records
 from steerable_search.writing import changes
 

@@ -6,10 +6,10 @@ from functools import partial
 import numpy as np
 
 from steerable_probes.arrays import Vector
-from steerable_search.records.items import any_of, pages
 from steerable_search.records.manifest import Slot
+from steerable_search.records.paging import pages
 from steerable_search.records.records import Records
-from steerable_search.store.interface import Collection
+from steerable_search.store.interface import Collection, any_of
 from steerable_search.writing.fill import fill
 from steerable_search.writing.switch import OnStep
 

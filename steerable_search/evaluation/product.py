@@ -17,7 +17,7 @@ from steerable_probes.score import stated_or_predicted
 from steerable_search.catalog import Catalog
 from steerable_search.connection import Connection
 from steerable_search.evaluation.split import Split
-from steerable_search.records.items import pages
+from steerable_search.records.paging import pages
 from steerable_search.records.records import Records
 from steerable_search.training.trainer import identity_of
 from steerable_search.writing import changes

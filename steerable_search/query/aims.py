@@ -14,9 +14,8 @@ from steerable_search.errors import UsageError
 from steerable_search.query.goals import Goal
 from steerable_search.query.origin import Origin
 from steerable_search.query.request import SearchRequest, listed
-from steerable_search.records.items import any_of
 from steerable_search.records.listings import value_key
-from steerable_search.store.interface import Json
+from steerable_search.store.interface import Json, any_of
 from steerable_search.version import STEER, TEXT, Version
 
 MAX_AIMS = 16

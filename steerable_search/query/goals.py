@@ -10,9 +10,8 @@ from steerable_search.errors import NotFoundError, UsageError, did_you_mean
 from steerable_search.query.origin import Origin
 from steerable_search.query.request import SearchRequest, check_strength, listed
 from steerable_search.query.terms import Term, parse_terms
-from steerable_search.records.items import any_of
 from steerable_search.records.listings import STATED, value_key
-from steerable_search.store.interface import Json
+from steerable_search.store.interface import Json, any_of
 from steerable_search.version import Reading, TrainedProbe, Version
 
 # Whether any listing meets all of some conditions.

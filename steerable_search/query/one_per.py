@@ -3,9 +3,8 @@
 from steerable_ingest.item import Fields
 from steerable_search.query.goals import probe_named
 from steerable_search.query.where import KnownFields, known_field
-from steerable_search.records.items import any_of
 from steerable_search.records.listings import Listing, value_key
-from steerable_search.store.interface import Json
+from steerable_search.store.interface import Json, any_of
 from steerable_search.version import Version
 
 

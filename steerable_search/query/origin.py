@@ -12,11 +12,10 @@ from steerable_search.errors import UsageError
 from steerable_search.query.request import SearchRequest
 from steerable_search.query.suggestions import unknown_item
 from steerable_search.records.fields import GROUPS, IDS
-from steerable_search.records.items import any_of
 from steerable_search.records.listings import RETIRED, SHOWN, read_listing
 from steerable_search.records.manifest import Slot
 from steerable_search.records.records import Records
-from steerable_search.store.interface import Point
+from steerable_search.store.interface import Point, any_of
 from steerable_search.version import STEER, Reading, Version
 
 if TYPE_CHECKING:

@@ -10,9 +10,8 @@ from steerable_ingest.item import Fields
 from steerable_search.query.candidates import Candidate
 from steerable_search.query.one_per import OnePer
 from steerable_search.query.rules import Rules
-from steerable_search.records.items import any_of
 from steerable_search.records.listings import SHOWN, Listing, read_listing
-from steerable_search.store.interface import Json
+from steerable_search.store.interface import Json, any_of
 
 LEAD = 0.001  # of the last known variant over the best other hit
 

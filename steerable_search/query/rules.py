@@ -10,9 +10,8 @@ from steerable_search.query.origin import Origin
 from steerable_search.query.request import SearchRequest, listed
 from steerable_search.query.where import KnownFields, WhereReader
 from steerable_search.records.fields import GROUPS, IDS, ITEMS, filter_view
-from steerable_search.records.items import any_of
 from steerable_search.records.listings import STATED, Listing
-from steerable_search.store.interface import Json
+from steerable_search.store.interface import Json, any_of
 from steerable_search.version import Version
 
 _AVAILABLE = {"key": "available", "match": {"value": True}}

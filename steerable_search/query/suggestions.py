@@ -7,9 +7,9 @@ from itertools import islice, product
 
 from steerable_search.errors import NotFoundError, did_you_mean
 from steerable_search.records.fields import GROUPS, IDS
-from steerable_search.records.items import any_of
 from steerable_search.records.listings import SHOWN, read_listing
 from steerable_search.records.records import Records
+from steerable_search.store.interface import any_of
 
 MAX_LENGTH = 64  # of an id whose slips are tried
 MAX_CASINGS = 1000

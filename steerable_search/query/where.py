@@ -11,8 +11,7 @@ from steerable_ingest.values import as_flag, field_name
 from steerable_search.errors import NotFoundError, UsageError, did_you_mean
 from steerable_search.query.request import Where
 from steerable_search.records.fields import EXACT_FIELDS, comparable, field_key
-from steerable_search.records.items import any_of
-from steerable_search.store.interface import Json
+from steerable_search.store.interface import Json, any_of
 
 MAX_DEPTH = 8
 MAX_CONDITIONS = 100

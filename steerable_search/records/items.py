@@ -3,8 +3,7 @@
 import base64
 from collections.abc import Collection as Many
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -12,9 +11,9 @@ from numpy.typing import NDArray
 
 from steerable_ingest.item import Item, Photo
 from steerable_search.records.codec import point_id, to_text
-from steerable_search.store.interface import Collection, IndexSpec, Json, Point
+from steerable_search.records.paging import pages
+from steerable_search.store.interface import Collection, IndexSpec, Json, Point, any_of
 
-T = TypeVar("T")
 TapRows = dict[str, NDArray[np.float16]]  # by tap, a row for each photo
 
 ITEM_INDEXES = {
@@ -22,17 +21,6 @@ ITEM_INDEXES = {
     "listing": IndexSpec("keyword"),
     "changed": IndexSpec("float"),
 }
-PAGE = 500
-
-
-def pages(things: Iterable[T], size: int = PAGE) -> Iterator[list[T]]:
-    rest = iter(things)
-    while page := list(islice(rest, size)):
-        yield page
-
-
-def any_of(key: str, values: Iterable[str]) -> Json:
-    return {"key": key, "match": {"any": list(values)}}
 
 
 def listing_key(item: Item) -> str:

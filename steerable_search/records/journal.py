@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from steerable_search.records.codec import from_text, to_text
-from steerable_search.records.items import any_of
-from steerable_search.store.interface import Collection, Point
+from steerable_search.store.interface import Collection, Point, any_of
 
 # "unpublished": listings whose items are being written. "published": listings that a version
 # under construction may have missed. "unused": photos that an item has given up.

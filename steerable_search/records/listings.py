@@ -20,7 +20,8 @@ from steerable_search.records.fields import (
     field_key,
     filter_view,
 )
-from steerable_search.records.items import TapRows, listing_key, pages
+from steerable_search.records.items import TapRows, listing_key
+from steerable_search.records.paging import pages
 from steerable_search.store.interface import IndexSpec, Json, Point
 from steerable_search.version import Reading, Version
 

@@ -9,13 +9,13 @@ from steerable_ingest.item import RAW
 from steerable_search.errors import StoreBusyError, StoreError
 from steerable_search.records.codec import point_id
 from steerable_search.records.fields import EXACT_FIELDS, field_indexes
-from steerable_search.records.items import ItemRecords, PhotoRecords, any_of
+from steerable_search.records.items import ItemRecords, PhotoRecords
 from steerable_search.records.journal import Journal
 from steerable_search.records.listings import listing_indexes
 from steerable_search.records.manifest import Manifest, Slot, manifest_point, read_manifest
 from steerable_search.records.names import SEARCH, collection_name, collections_of
 from steerable_search.records.versions import delete_version, load_version, save_version
-from steerable_search.store.interface import Collection, Point, Store, VectorSpec
+from steerable_search.store.interface import Collection, Point, Store, VectorSpec, any_of
 from steerable_search.version import Version
 
 # "field": some item has had it. "index": it was asked to be indexed.

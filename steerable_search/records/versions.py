@@ -6,8 +6,7 @@ from steerable_probes.arrays import normalize
 from steerable_probes.direction import Direction
 from steerable_search.errors import MissingCollectionError
 from steerable_search.records.codec import from_text, point_id, to_text
-from steerable_search.records.items import any_of
-from steerable_search.store.interface import Collection, Json, Point
+from steerable_search.store.interface import Collection, Json, Point, any_of
 from steerable_search.version import TrainedProbe, Version
 
 DIRECTION = "direction"  # the name of the collection's one vector

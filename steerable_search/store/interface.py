@@ -1,6 +1,6 @@
 """What the product needs of Qdrant, embedded or on a server. Filters are in Qdrant's JSON form."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
@@ -12,6 +12,10 @@ Vector = NDArray[np.float32]
 IndexKind = Literal["keyword", "float", "bool"]
 # True for the whole payload, False for none, or the top-level keys to return.
 PayloadKeys = bool | Sequence[str]
+
+
+def any_of(key: str, values: Iterable[str]) -> Json:
+    return {"key": key, "match": {"any": list(values)}}
 
 
 @dataclass(slots=True)

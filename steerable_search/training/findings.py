@@ -8,7 +8,7 @@ import numpy as np
 from steerable_ingest.values import split_values
 from steerable_probes.arrays import Indices, Matrix
 from steerable_probes.attribute import Attribute
-from steerable_probes.fit.gate import Reading
+from steerable_probes.fit.gate import Grade
 from steerable_probes.fit.queries import Truth
 from steerable_probes.metrics import association
 from steerable_search.predictions import contradicted, predict_items
@@ -62,15 +62,15 @@ def disputed(
 
 
 def notes(
-    sample: Sample, recipe: Recipe, reading: Reading, photos: int, counts: Mapping[str, int]
+    sample: Sample, recipe: Recipe, grade: Grade, photos: int, counts: Mapping[str, int]
 ) -> Iterator[str]:
-    if not reading.passed:
+    if not grade.passed:
         yield "It failed the quality gate, and is kept only because it was forced."
     if recipe.words:
         yield "Its labels are a model's. The scores measure agreement with CLIP, not the truth."
     if photos < FEW_PHOTOS:
         yield f"With {photos} labeled photos, the scores are rough. More labels will help."
-    rare = len(counts.keys() - reading.auc_by_value.keys())
+    rare = len(counts.keys() - grade.auc_by_value.keys())
     if rare >= MANY_RARE and not recipe.families:
         yield (
             f"{rare:,} of the {len(counts):,} values are not learned, and each name counts as a"

@@ -61,7 +61,7 @@ class Lesson:
         picked = bool(recipe.examples)
         fitted = fit_probe(taps, attribute, targets, teaches, groups)
         self.raw, self.targets = joined(taps, [RAW])[teaches], targets[teaches]
-        self.reading = read_quality(
+        self.grade = read_quality(
             attribute, fitted.probabilities[teaches], self.targets, groups[teaches], picked
         )
         if picked:
@@ -90,7 +90,7 @@ class Lesson:
         return dict(zip(names, map(Direction, vectors), strict=True))
 
     def report(self, name: str, calibration: Calibration, items: int) -> ProbeReport:
-        reading, values = self.reading, self.attribute.values
+        grade, values = self.grade, self.attribute.values
         counts = Counter(v for label in self._labels if isinstance(label, tuple) for v in label)
         rare = [(value, count) for value, count in counts.most_common() if value not in values]
         photos = self.targets.sum(axis=0).astype(int).tolist()
@@ -101,20 +101,20 @@ class Lesson:
             method=self.recipe.method,
             taps=self.model.taps,
             photos=len(self.targets),
-            auc=reading.auc,
-            required_auc=reading.required_auc,
-            accuracy=reading.accuracy,
-            majority=reading.majority,
+            auc=grade.auc,
+            required_auc=grade.required_auc,
+            accuracy=grade.accuracy,
+            majority=grade.majority,
             calibration=calibration,
             values=tuple(
-                ValueReport(value, count, reading.auc_by_value.get(value))
+                ValueReport(value, count, grade.auc_by_value.get(value))
                 for value, count in zip(values, photos, strict=True)
             ),
             rare=dict(rare[:RARE_LISTED]),
             entangled=entangled(self.truth, self.other_fields),
             typical=typical(self.sample, self.truth, self.held_out),
             disputed=disputed(self.sample, self.recipe, self.attribute, self.held_out),
-            notes=tuple(notes(self.sample, self.recipe, reading, len(self.targets), counts)),
+            notes=tuple(notes(self.sample, self.recipe, grade, len(self.targets), counts)),
             trained_at=time.time(),
             items=items,
         )

@@ -14,7 +14,8 @@ from steerable_probes.arrays import Indices
 from steerable_probes.attribute import Stated
 from steerable_search.errors import TrainingError
 from steerable_search.recipe import Recipe
-from steerable_search.records.items import TapRows, pages
+from steerable_search.records.items import TapRows
+from steerable_search.records.paging import pages
 from steerable_search.records.records import Records
 
 SIZE = 12_000  # photos of each pool: any, labeled and grouped

@@ -82,13 +82,13 @@ class Trainer:
             lesson = Lesson(sample, recipe, labels, outsiders)
         except ProbeError as error:
             raise TrainingError(f'cannot train "{name}": {error}') from error
-        reading = lesson.reading
-        if not reading.passed and not force:
+        grade = lesson.grade
+        if not grade.passed and not force:
             raise TrainingError(
                 f'the probe "{name}" cannot read its attribute from the photos, so nothing was'
-                f" changed. On held-out groups its AUC is {reading.auc:.2f}, where 0.50 is chance"
-                f" and {reading.required_auc:.2f} is needed; it is right {reading.accuracy:.0%} of"
-                f" the time, and always guessing one value {reading.majority:.0%}. Check the"
+                f" changed. On held-out groups its AUC is {grade.auc:.2f}, where 0.50 is chance"
+                f" and {grade.required_auc:.2f} is needed; it is right {grade.accuracy:.0%} of"
+                f" the time, and always guessing one value {grade.majority:.0%}. Check the"
                 " labels, add more, or merge similar values with --values. For what photos do not"
                 " show, use --where. To keep it anyway, use --force."
             )

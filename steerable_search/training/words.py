@@ -13,7 +13,8 @@ from steerable_probes.arrays import Indices, Matrix, joined, normalize
 from steerable_probes.attribute import Stated
 from steerable_probes.fit.groups import at_most
 from steerable_search.errors import TrainingError
-from steerable_search.records.items import TapRows, pages
+from steerable_search.records.items import TapRows
+from steerable_search.records.paging import pages
 from steerable_search.records.records import Records
 from steerable_search.training.sample import Sample
 

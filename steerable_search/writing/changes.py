@@ -11,9 +11,10 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from steerable_ingest.item import Edit, Item, Photo
-from steerable_search.records.items import listing_key, pages
+from steerable_search.records.items import listing_key
 from steerable_search.records.journal import Entry
 from steerable_search.records.manifest import Manifest
+from steerable_search.records.paging import pages
 from steerable_search.records.records import Records
 from steerable_search.writing.publish import publish
 

@@ -10,11 +10,12 @@ from steerable_ingest.item import Item
 from steerable_probes.arrays import Matrix, Vector
 from steerable_probes.hub import highest, hub_term
 from steerable_search.errors import MissingCollectionError
-from steerable_search.records.items import TapRows, any_of, pages
+from steerable_search.records.items import TapRows
 from steerable_search.records.listings import Photos, listing_points
 from steerable_search.records.manifest import Slot
+from steerable_search.records.paging import pages
 from steerable_search.records.records import Records
-from steerable_search.store.interface import Collection, Query
+from steerable_search.store.interface import Collection, Query, any_of
 from steerable_search.version import STEER, Version
 
 

@@ -11,7 +11,7 @@ from steerable_search import Catalog
 from steerable_search.cli.output import replacing
 from steerable_search.errors import StoreError
 from steerable_search.store.edge import files
-from steerable_search.store.server import connection
+from steerable_search.store.server import endpoint
 
 ITEM = "P0-blue-S"
 
@@ -68,7 +68,7 @@ def test_a_fault_of_this_program_is_not_called_damage(shop, monkeypatch, bug):
 
 
 def test_a_server_that_is_down_is_named(shop, failure, monkeypatch):
-    monkeypatch.setattr(connection, "BACKOFF", ())
+    monkeypatch.setattr(endpoint, "BACKOFF", ())
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{closed.getsockname()[1]}"

@@ -3,7 +3,7 @@
 import pytest
 
 from steerable_search import Catalog
-from steerable_search.store.server import connection
+from steerable_search.store.server import endpoint
 from tests.server.shop import ADMIN, ITEM, finished, message, stock
 from tests.store.stand_in import StandIn
 
@@ -12,7 +12,7 @@ SEARCH = f"/search?item={ITEM}&away=color"
 
 @pytest.fixture
 def qdrant(monkeypatch):
-    monkeypatch.setattr(connection, "RETRY_WINDOW", 0)
+    monkeypatch.setattr(endpoint, "RETRY_WINDOW", 0)
     with StandIn() as server:
         yield server
 

@@ -16,7 +16,7 @@ from steerable_search.errors import (
 from steerable_search.store import open_store, read_collection, request_json
 from steerable_search.store.interface import IndexSpec, Query
 from steerable_search.store.server import collection as server_collection
-from steerable_search.store.server import connection
+from steerable_search.store.server import endpoint
 from tests.store.points import VECTORS, point, point_id, vector
 from tests.store.stand_in import description
 
@@ -37,7 +37,7 @@ class Clock:
 @pytest.fixture(autouse=True)
 def clock(monkeypatch):
     clock = Clock()
-    monkeypatch.setattr(connection, "time", clock)
+    monkeypatch.setattr(endpoint, "time", clock)
     monkeypatch.setattr(server_collection, "time", clock)
     monkeypatch.delenv("QDRANT_API_KEY", raising=False)
     return clock

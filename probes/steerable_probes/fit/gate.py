@@ -18,7 +18,7 @@ EXAMPLES_TO_JUDGE = (10, 40)
 
 
 @dataclass(frozen=True)
-class Reading:
+class Grade:
     auc: float  # over values, weighted by their photos; .5 is chance
     required_auc: float
     accuracy: float  # of the best guess
@@ -36,7 +36,7 @@ def read_quality(
     targets: Matrix,
     groups: Indices,
     picked: bool = False,
-) -> Reading:
+) -> Grade:
     """Score held-out probabilities against the labels, which are `picked` if examples."""
     chances, truths = attribute.meets(probabilities)[0], attribute.meets(targets)[0] > 0.5
     scores, weights, variances = {}, [], []
@@ -55,7 +55,7 @@ def read_quality(
     if picked:
         required = np.interp(len(targets), EXAMPLES_TO_JUDGE, (0.5, MIN_AUC))
     guessed = targets[np.arange(len(targets)), best_guess(attribute, probabilities)]
-    return Reading(
+    return Grade(
         auc=float(shares @ np.array(list(scores.values()))) if scores else 0.5,
         required_auc=float(required),
         accuracy=float(guessed.mean()),

@@ -6,7 +6,7 @@ import msgspec
 from fastapi import APIRouter, Depends, Request, Response
 from fastapi.responses import StreamingResponse
 
-from steerable_search.records.items import pages
+from steerable_search.records.paging import pages
 from steerable_search.server.bodies import Predictions
 from steerable_search.server.description import described
 from steerable_search.server.guard import require_admin

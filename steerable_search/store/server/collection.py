@@ -10,7 +10,7 @@ from steerable_search.errors import StoreError, StoreUnavailableError
 from steerable_search.store.interface import Answer, IndexSpec, Json, PayloadKeys, Point, Query
 from steerable_search.store.request import request_json, selector
 from steerable_search.store.rules import check_points, not_json
-from steerable_search.store.server.connection import QUICK, SLOW, Connection, encode
+from steerable_search.store.server.endpoint import QUICK, SLOW, Endpoint, encode
 
 PAGE = 1000
 # Well under Qdrant's limit, so that a request is quick to send again.
@@ -19,8 +19,8 @@ POLL_SECONDS = 0.5
 
 
 class ServerCollection:
-    def __init__(self, connection: Connection, name: str) -> None:
-        self._connection = connection
+    def __init__(self, endpoint: Endpoint, name: str) -> None:
+        self._endpoint = endpoint
         self._name = name
 
     def upsert(self, points: Sequence[Point]) -> None:
@@ -37,14 +37,14 @@ class ServerCollection:
         self._write("PUT", "/index", {"field_name": key, "field_schema": schema})
 
     def optimize(self) -> None:
-        while (info := self._connection.call("GET", self._name))["status"] != "green":
+        while (info := self._endpoint.call("GET", self._name))["status"] != "green":
             if info["status"] == "red":
                 raise StoreError(
                     f'The Qdrant server failed to index "{self._name}" '
                     f"({info['optimizer_status']}). See its log."
                 )
             if info["status"] == "grey":  # after a restart, work waits for an update
-                self._connection.call("PATCH", self._name, "", {"optimizers_config": {}}, SLOW)
+                self._endpoint.call("PATCH", self._name, "", {"optimizers_config": {}}, SLOW)
             time.sleep(POLL_SECONDS)
 
     def retrieve(
@@ -56,7 +56,7 @@ class ServerCollection:
         points: list[Point] = []
         for start in range(0, len(unique), PAGE):
             body = {"ids": unique[start : start + PAGE], **wanted}
-            records = self._connection.call("POST", self._name, "/points", body, timeout)
+            records = self._endpoint.call("POST", self._name, "/points", body, timeout)
             points += map(_point, records)
         return points
 
@@ -85,14 +85,14 @@ class ServerCollection:
         timeout = QUICK if left < 100 else SLOW
         while left > 0:
             body["limit"] = min(left, PAGE)
-            page = self._connection.call("POST", self._name, "/points/scroll", body, timeout)
+            page = self._endpoint.call("POST", self._name, "/points/scroll", body, timeout)
             yield from page["points"]
             body["offset"] = page.get("next_page_offset")
             left = 0 if body["offset"] is None else left - len(page["points"])
 
     def count(self, filter: Json | None = None) -> int:
         body = {"filter": filter or None, "exact": True}
-        return int(self._connection.call("POST", self._name, "/points/count", body, SLOW)["count"])
+        return int(self._endpoint.call("POST", self._name, "/points/count", body, SLOW)["count"])
 
     def query(self, queries: Sequence[Query]) -> list[Answer]:
         if not queries:
@@ -100,18 +100,18 @@ class ServerCollection:
         bodies = [request_json(query) for query in queries]
         timeout = SLOW if len(queries) >= 100 or any(query.exact for query in queries) else QUICK
         if len(bodies) == 1:
-            found = [self._connection.call("POST", self._name, "/points/query", bodies[0], timeout)]
+            found = [self._endpoint.call("POST", self._name, "/points/query", bodies[0], timeout)]
         else:
             batch = {"searches": bodies}
-            found = self._connection.call("POST", self._name, "/points/query/batch", batch, timeout)
+            found = self._endpoint.call("POST", self._name, "/points/query/batch", batch, timeout)
         every = [hits["points"] for hits in found]
         return [Answer([hit["score"] for hit in hits], map(_point, hits)) for hits in every]
 
     def _write(self, method: str, path: str, body: Json | bytes) -> None:
-        result = self._connection.call(method, self._name, f"{path}?wait=true", body, SLOW)
+        result = self._endpoint.call(method, self._name, f"{path}?wait=true", body, SLOW)
         if result["status"] != "completed":
             raise StoreUnavailableError(
-                f"The Qdrant server at {self._connection.location} is too busy to confirm a "
+                f"The Qdrant server at {self._endpoint.location} is too busy to confirm a "
                 "write. Try again later."
             )
 

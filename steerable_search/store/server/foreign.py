@@ -9,7 +9,7 @@ import numpy as np
 from steerable_search.errors import UsageError, did_you_mean
 from steerable_search.store.interface import Json, Vector
 from steerable_search.store.server.collection import ServerCollection
-from steerable_search.store.server.connection import Connection
+from steerable_search.store.server.endpoint import Endpoint
 
 _UNNAMED = ""
 
@@ -19,11 +19,11 @@ def read_points(
 ) -> Iterator[tuple[str, Json, Vector]]:
     # Never the default key, which belongs to the store's server.
     key = os.environ.get("QDRANT_SOURCE_API_KEY", "") if api_key is None else api_key
-    with closing(Connection(url, key)) as connection:
-        vectors = connection.call("GET", name)["config"]["params"].get("vectors") or {}
+    with closing(Endpoint(url, key)) as endpoint:
+        vectors = endpoint.call("GET", name)["config"]["params"].get("vectors") or {}
         chosen = _choose(name, vectors, vector)
         wanted = True if chosen == _UNNAMED else [chosen]
-        for record in ServerCollection(connection, name).records(None, True, wanted):
+        for record in ServerCollection(endpoint, name).records(None, True, wanted):
             values = record.get("vector") or []
             if isinstance(values, dict):
                 values = values.get(chosen, [])

@@ -8,28 +8,28 @@ from steerable_search.store.hnsw import GRAPH
 from steerable_search.store.interface import IndexSpec, Json, VectorSpec
 from steerable_search.store.rules import check_name
 from steerable_search.store.server.collection import ServerCollection
-from steerable_search.store.server.connection import SLOW, Connection
+from steerable_search.store.server.endpoint import SLOW, Endpoint
 
 
 class ServerStore:
     shared = True
 
     def __init__(self, url: str, api_key: str | None) -> None:
-        self._connection = Connection(url, api_key)
-        self.location = self._connection.location
+        self._endpoint = Endpoint(url, api_key)
+        self.location = self._endpoint.location
 
     def names(self) -> list[str]:
-        return sorted(entry["name"] for entry in self._connection.call("GET", None)["collections"])
+        return sorted(entry["name"] for entry in self._endpoint.call("GET", None)["collections"])
 
     def collection(self, name: str) -> ServerCollection:
-        return ServerCollection(self._connection, check_name(name))
+        return ServerCollection(self._endpoint, check_name(name))
 
     def create(
         self, name: str, vectors: Mapping[str, VectorSpec], indexes: Mapping[str, IndexSpec]
     ) -> ServerCollection:
         collection = self.collection(name)
         params = {vector: _vector_params(spec) for vector, spec in vectors.items()}
-        self._connection.call("PUT", name, "", {"vectors": params, "on_disk_payload": True}, SLOW)
+        self._endpoint.call("PUT", name, "", {"vectors": params, "on_disk_payload": True}, SLOW)
         try:
             for key, spec in indexes.items():
                 collection.index(key, spec)
@@ -41,10 +41,10 @@ class ServerStore:
 
     def drop(self, name: str) -> None:
         with suppress(MissingCollectionError):
-            self._connection.call("DELETE", check_name(name), timeout=SLOW)
+            self._endpoint.call("DELETE", check_name(name), timeout=SLOW)
 
     def close(self) -> None:
-        self._connection.close()
+        self._endpoint.close()
 
 
 def _vector_params(spec: VectorSpec) -> Json:

@@ -39,7 +39,7 @@ def encode(body: Any) -> bytes:
     return json.dumps(body, ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode()
 
 
-class Connection:
+class Endpoint:
     """Bodies are plain JSON: the client's models would cost more than most queries do."""
 
     def __init__(self, url: str, api_key: str | None) -> None:
