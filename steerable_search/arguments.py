@@ -1,8 +1,35 @@
-"""Checks on the text that callers pass."""
+"""Checks on what callers pass."""
 
+import os
 from collections.abc import Iterable
+from numbers import Integral
+from types import UnionType
+from typing import NamedTuple
+
+import numpy as np
 
 from steerable_search.errors import UsageError
+
+
+class Kind(NamedTuple):
+    types: type | UnionType
+    wording: str
+
+    def require(self, **arguments: object) -> None:
+        for name, value in arguments.items():
+            if not isinstance(value, self.types):
+                given = "None" if value is None else f"a value of type {type(value).__name__}"
+                raise UsageError(f"{name} takes {self.wording}, not {given}.")
+
+    def allow(self, **arguments: object) -> None:
+        """Like `require`, for arguments that may be None."""
+        self.require(**{name: value for name, value in arguments.items() if value is not None})
+
+
+TEXT = Kind(str, "a text")
+PATH = Kind(str | os.PathLike, "a text or a path")
+WHOLE_NUMBER = Kind(Integral, "a whole number")
+FLAG = Kind(Integral | np.bool_, "True or False")  # the text "false" would count as true
 
 
 def checked_text(what: str, value: object) -> str:

@@ -3,18 +3,26 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence, Set
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from steerable_search.arguments import checked_text, checked_texts
+from steerable_search.arguments import (
+    FLAG,
+    PATH,
+    TEXT,
+    WHOLE_NUMBER,
+    Kind,
+    checked_text,
+    checked_texts,
+)
 from steerable_search.connection import Connection
-from steerable_search.errors import NotFoundError, translated
+from steerable_search.errors import NotFoundError, UsageError, translated
 from steerable_search.info import CatalogInfo, catalog_info
 from steerable_search.items import Items
 from steerable_search.probes import Probes
-from steerable_search.query.request import Names, SearchRequest, Terms, VersionName, Where, listed
+from steerable_search.query.request import Names, SearchRequest, Terms, VersionName, Where
 from steerable_search.query.results import Results
 from steerable_search.query.search import explain, search
 from steerable_search.query.suggestions import unknown_item
@@ -35,6 +43,13 @@ if TYPE_CHECKING:
     from steerable_search.training.definition import Examples
     from steerable_search.writing.summary import IngestResult
     from steerable_search.writing.switch import OnStep
+
+_REQUEST = Kind(SearchRequest, "a SearchRequest")
+_STEPS = Kind(Collection, "a list of numbers")
+_FEED = Kind(os.PathLike | Iterable, "a path, a URL or a list of dicts")
+_MAPPING = Kind(Mapping, 'a dict such as {"id": "SKU"}')
+_SHARD = Kind(tuple | list, "a pair such as (2, 8)")
+_FOLDERS = Kind(FLAG.types | list | tuple | Set, "True, False or a list of folders")
 
 
 class Catalog:
@@ -60,6 +75,8 @@ class Catalog:
 
         Only `ingest` makes one that is missing. `api_key` defaults to QDRANT_API_KEY.
         """
+        PATH.require(store=store)
+        TEXT.require(name=name)
         connection = Connection(store, name, api_key)
         with suppress(NotFoundError):
             connection.store()
@@ -122,6 +139,7 @@ class Catalog:
 
     def run(self, request: SearchRequest) -> Results:
         """Answer a search that is given as a value."""
+        _REQUEST.require(request=request)
         with translated():
             return search(self._connection.records(), request, self._connection.encoder)
 
@@ -135,12 +153,15 @@ class Catalog:
         """Run one search at several strengths, or at several alphas of the plain formula."""
         from steerable_search.sweep import sweep
 
+        _REQUEST.require(request=request)
+        _STEPS.allow(strengths=strengths, alphas=alphas)
         with translated():
             records, encoder = self._connection.records(), self._connection.encoder
             return sweep(records, request, strengths, alphas, encoder)
 
     def explain(self, request: SearchRequest) -> dict[str, Any]:
         """Return the Qdrant request that ranks this search, for clients that send their own."""
+        _REQUEST.require(request=request)
         with translated():
             return explain(self._connection.records(), request, self._connection.encoder)
 
@@ -175,7 +196,19 @@ class Catalog:
         from steerable_ingest.job import IngestOptions
         from steerable_search.writing.ingest import run_ingest
 
-        with translated(), Downloader(listed(allow_hosts)) as downloader:
+        _FEED.require(feed=feed)
+        if hasattr(feed, "columns"):  # going through it would give its columns, not its rows
+            raise UsageError(
+                'pass a table as a list of dicts: frame.to_dict("records") in pandas,'
+                " frame.to_dicts() in Polars, or table.to_pylist() in Arrow."
+            )
+        _MAPPING.allow(mapping=mapping)
+        _SHARD.require(shard=shard)
+        _FOLDERS.allow(local_files=local_files)
+        PATH.allow(images=images, rejects=rejects)
+        TEXT.allow(encoder=encoder, quality=quality)
+        FLAG.allow(prune=prune, force=force, dry_run=dry_run)
+        with translated(), Downloader(checked_texts("hosts", allow_hosts or ())) as downloader:
             fetch, source = downloader.to_file, checked_text("sources", source)
             return run_ingest(
                 self._connection,
@@ -233,8 +266,10 @@ class Catalog:
         from steerable_search.copying.destination import opened
         from steerable_search.copying.job import new_encoder, run_copy
 
+        PATH.require(destination=destination)
+        TEXT.allow(name=name, encoder=encoder, quality=quality)
         source = self._connection.records()
-        with translated(), Downloader(listed(allow_hosts)) as downloader:
+        with translated(), Downloader(checked_texts("hosts", allow_hosts or ())) as downloader:
             model = new_encoder(source, encoder, quality)
             with opened(destination, self._connection, api_key) as store:
                 name = (name or source.catalog).lower()
@@ -264,6 +299,8 @@ class Catalog:
         from steerable_search.training.definition import Definition
         from steerable_search.training.trainer import Trainer
 
+        TEXT.allow(field=field)
+        FLAG.allow(refit=refit, force=force, local_files=local_files)
         definition = Definition(field, values, words, positive, negative, method, local_files)
         with translated():
             trainer = Trainer(self._connection.records(), self._connection.encoder, on_step)
@@ -289,6 +326,7 @@ class Catalog:
         """
         from steerable_search.evaluation.protocol import evaluate
 
+        WHOLE_NUMBER.require(splits=splits)
         with translated():
             return evaluate(self._connection.records(), attribute, splits, through_store, on_step)
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from steerable_ingest.item import Item
-from steerable_search.arguments import checked_text, checked_texts
+from steerable_search.arguments import TEXT, WHOLE_NUMBER, checked_text, checked_texts
 from steerable_search.finder import Found, find_items
 from steerable_search.query.suggestions import unknown_item
 from steerable_search.records.records import Records
@@ -49,6 +49,8 @@ class Items(Mapping[str, Item]):
         One item stands for the sizes that share its photo. `cursor` is the last page's `next`,
         and `visible` the only fields to look in and to return.
         """
+        WHOLE_NUMBER.require(limit=limit)
+        TEXT.allow(cursor=cursor)
         return find_items(self._records(), checked_text("words", words), limit, cursor, visible)
 
     def thumbnails(self, ids: Iterable[str]) -> dict[str, bytes]:

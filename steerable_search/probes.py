@@ -5,10 +5,13 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from steerable_search.arguments import PATH, TEXT, Kind
 from steerable_search.errors import UsageError
 from steerable_search.records.records import Records
 from steerable_search.report import Prediction, ProbeReport
 from steerable_search.version import TrainedProbe, Version
+
+_EXPORTED = Kind(PATH.types | bytes, "a path, or the bytes of a file")
 
 
 class Probes(Mapping[str, TrainedProbe]):
@@ -18,7 +21,11 @@ class Probes(Mapping[str, TrainedProbe]):
         self._records = records
 
     def __getitem__(self, name: str) -> TrainedProbe:
+        TEXT.require(name=name)
         return self._live().probe(name)
+
+    def __contains__(self, name: object) -> bool:
+        return isinstance(name, str) and super().__contains__(name)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._live().probes)
@@ -39,6 +46,7 @@ class Probes(Mapping[str, TrainedProbe]):
 
     def delete(self, name: str) -> None:
         """Switch to a version without the probe. `Catalog.rollback` brings it back."""
+        TEXT.require(name=name)
 
         def without(base: Version) -> dict[str, TrainedProbe]:
             gone = base.probe(name).name
@@ -57,6 +65,7 @@ class Probes(Mapping[str, TrainedProbe]):
         from steerable_search.training.definition import checked_name
         from steerable_search.training.exchange import read_probe
 
+        _EXPORTED.require(exported=exported)
         source = exported if isinstance(exported, bytes) else Path(os.path.expanduser(exported))
         probe = read_probe(self._records().manifest, source)
         items = self._records().items.count()

@@ -23,8 +23,7 @@ def new_encoder(source: Records, names: str | None, quality: str | None) -> Imag
             "this catalog was made from supplied vectors, and has no photos to embed. Ingest the"
             " photos into a new catalog: steer ingest FEED --catalog NAME"
         )
-    own = source.manifest.encoder.choice
-    return ImageEncoder(EncoderChoice.parse(names or own.names, quality or own.quality))
+    return ImageEncoder(EncoderChoice.parse(names, quality, source.manifest.encoder.choice))
 
 
 def run_copy(

@@ -2,10 +2,11 @@
 
 import json
 import os
+from pathlib import Path
 
 import pytest
 
-from steerable_search import Catalog
+from steerable_search import Catalog, SearchRequest
 from steerable_search.errors import IngestError, NotFoundError, SteerError, UsageError
 from tests.catalogs import garments
 
@@ -88,3 +89,43 @@ def test_a_probe_with_edited_bins_is_refused(catalog, part, edit):
     attribute[part] = edit(attribute[part])
     with pytest.raises(UsageError, match="do not fit together"):
         catalog.probes.add(json.dumps(file).encode(), "edited")
+
+
+class Frame:
+    """Like a pandas DataFrame, it iterates over the names of its columns."""
+
+    columns = ("id", "image")
+
+    def __iter__(self):
+        return iter(self.columns)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda _: Catalog.open(None), "store takes a text or a path, not None"),
+        (lambda _: Catalog.open("store", Path("shoes")), "name takes a text, not .*Path"),
+        (lambda c: c.run(ITEM), "takes a SearchRequest"),
+        (lambda c: c.explain(ITEM), "takes a SearchRequest"),
+        (lambda c: c.sweep(SearchRequest(ITEM, away="color"), strengths=2), "list of numbers"),
+        (lambda c: c.ingest(None), "feed takes"),
+        (lambda c: c.ingest(Frame()), "to_dict"),
+        (lambda c: c.ingest(ROWS, mapping=["id=SKU"]), "takes a dict"),
+        (lambda c: c.ingest(ROWS, shard="1/2"), "takes a pair"),
+        (lambda c: c.ingest(ROWS, local_files="/photos"), "list of folders"),
+        (lambda c: c.ingest(ROWS, encoder=Path("model")), "encoder takes a text"),
+        (lambda c: c.ingest(ROWS, prune="false", force="false"), "prune takes True or False"),
+        (lambda c: c.copy(None), "destination takes"),
+        (lambda c: c.train("color", field=["color"]), "field takes a text"),
+        (lambda c: c.evaluate("color", splits="3"), "whole number"),
+        (lambda c: c.items.browse(limit=None), "whole number"),
+        (lambda c: c.probes[0], "name takes a text"),
+        (lambda c: c.probes.delete(None), "name takes a text"),
+        (lambda c: c.probes.add({}), "takes a path"),
+    ],
+)
+def test_an_argument_of_the_wrong_type_is_named_and_changes_nothing(catalog, call, message):
+    before = catalog.info()
+    with pytest.raises(UsageError, match=message):
+        call(catalog)
+    assert (catalog.info(), os.listdir()) == (before, [])

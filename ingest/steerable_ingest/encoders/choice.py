@@ -22,13 +22,19 @@ class EncoderChoice:
     models: tuple[str, ...] = (ALIASES["dinov2"],)
     quality: str = "standard"
 
-    @classmethod
-    def parse(cls, names: str = "dinov2", quality: str = "standard") -> "EncoderChoice":
-        """Read "dinov2,clip", a timm name, "open_clip:MODEL/WEIGHTS" or a model's folder."""
-        if quality not in PATCHES:
+    @staticmethod
+    def parse(
+        names: str | None = None, quality: str | None = None, base: "EncoderChoice | None" = None
+    ) -> "EncoderChoice":
+        """Read "dinov2,clip", a timm name, "open_clip:MODEL/WEIGHTS" or a model's folder.
+
+        What is not named stays as it is in `base`, or else is the default.
+        """
+        base = base or EncoderChoice()
+        if quality and quality not in PATCHES:
             raise IngestError(f'unknown quality "{quality}"; choose {" or ".join(PATCHES)}.')
-        models = (_full_name(name.strip()) for name in names.split(","))
-        return cls(tuple(dict.fromkeys(models)), quality)
+        models = (_full_name(name.strip()) for name in names.split(",")) if names else base.models
+        return EncoderChoice(tuple(dict.fromkeys(models)), quality or base.quality)
 
     @property
     def names(self) -> str:
