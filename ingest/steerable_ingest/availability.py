@@ -8,12 +8,16 @@ from steerable_ingest.item import Item
 CAUSES = "unavailable because"  # a field, such as "status, stock"
 
 
+def failed(checks: dict[str, bool]) -> str:
+    return ", ".join(sorted(name for name, passed in checks.items() if not passed))
+
+
 def with_availability(row: Row, stored: Item | None) -> Row:
     """An export of stock alone leaves a draft off sale, and one of status a sold-out item."""
     earlier = str(stored.fields.get(CAUSES, "")) if stored else ""
     if row.checks:
         checks = dict.fromkeys(filter(None, earlier.split(", ")), False) | row.checks
-        causes = ", ".join(sorted(name for name, passed in checks.items() if not passed))
+        causes = failed(checks)
         return replace(row, fields=row.fields | {"available": not causes, CAUSES: causes or None})
     if earlier and row.fields.get("available", False) is not False:  # said outright
         return replace(row, fields=row.fields | {CAUSES: None})

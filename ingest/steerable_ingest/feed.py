@@ -1,5 +1,6 @@
 """What the worker reads, whatever the format of the file."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Protocol
@@ -8,6 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from steerable_ingest.item import Value
+
+_PARTICULARS = re.compile(r'"[^"]*"|(?<=row )\d+|(?<=row, )\d+')
 
 
 @dataclass(slots=True)
@@ -34,6 +37,11 @@ class Rejection:
     id: str = ""
     fields: dict[str, Value | None] = field(default_factory=dict)
     garbled: bool = False  # so that `id` may not be the item that the row was meant for
+
+    @property
+    def general_cause(self) -> str:
+        """The cause without the row's own values, so that rows which failed alike share it."""
+        return _PARTICULARS.sub("...", self.cause)
 
     def __str__(self) -> str:
         return f"{self.place}: {self.cause}"

@@ -3,13 +3,13 @@
 import os
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from steerable_ingest.errors import IngestError
 from steerable_ingest.feed import Rejection
 
-LISTED = 100  # how many rejections and changes a summary lists
+LISTED = 100  # how many rejections, causes and changes a summary lists
 
 
 def is_within(path: str, folders: Sequence[Path]) -> bool:
@@ -71,9 +71,19 @@ class IngestSummary:
     removed: int = 0
     rejected: int = 0
     rejections: list[Rejection] = field(default_factory=list)  # the first, without their fields
+    rejected_by_cause: dict[str, int] = field(default_factory=dict)  # of the first causes
     unused_photos: int = 0  # extra photos that the feed lists
     seconds: float = 0.0
     stopped: bool = False
     dry_run: bool = False
     notes: list[str] = field(default_factory=list)
     changes: list[Change] = field(default_factory=list)  # the first, in a dry run only
+
+    def count_rejected(self, rejection: Rejection) -> None:
+        self.rejected += 1
+        if len(self.rejections) < LISTED:
+            # A summary gets printed and logged, and a URL among the fields may hold a password.
+            self.rejections.append(replace(rejection, fields={}))
+        counts, cause = self.rejected_by_cause, rejection.general_cause
+        if cause in counts or len(counts) < LISTED:
+            counts[cause] = counts.get(cause, 0) + 1

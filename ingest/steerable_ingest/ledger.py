@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from steerable_ingest.availability import with_availability
 from steerable_ingest.feed import Rejection, Row
 
 # Only what this process pickled is ever unpickled: the database has no name and ends with it.
@@ -67,7 +68,7 @@ class Ledger:
                     f'id "{row.id}" is also on an earlier row ({place}) with a different '
                     f"{', '.join(names)}; that row wins, so give this one an id of its own"
                 )
-                conflicts.append(rejection_of(row, cause))
+                conflicts.append(rejection_of(with_availability(row, None), cause))
             elif not cells.keys() <= earlier.keys():
                 records[row.id] = (number, row.id, place, pickle.dumps(earlier | cells))
                 if "group" in earlier:  # which keeps both rows in one shard

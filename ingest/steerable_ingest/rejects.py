@@ -9,9 +9,8 @@ from typing import IO, Self
 
 from steerable_ingest.errors import IngestError
 from steerable_ingest.feed import Rejection
-from steerable_ingest.feeds.formats.rejected import CAUSE, IMAGE_BASE, UNCHANGED
+from steerable_ingest.feeds.formats.rejected import CAUSE, IMAGE_BASE, JSON_CELLS, UNCHANGED
 from steerable_ingest.feeds.table import Place
-from steerable_ingest.item import Value
 from steerable_ingest.values import spreadsheet_safe
 
 
@@ -33,10 +32,19 @@ class RejectsFile:
         return self
 
     def add(self, rejection: Rejection) -> None:
-        cells = {name: _text(value) for name, value in rejection.fields.items()}
+        cells, in_json = {}, []
+        for name, value in rejection.fields.items():
+            if value is None or isinstance(value, str):
+                cells[name] = value or ""
+            elif name == "available" and isinstance(value, bool):
+                cells[name] = "yes" if value else "no"
+            else:
+                cells[name] = json.dumps(value, ensure_ascii=False)
+                in_json.append(name)
         cells |= {"id": rejection.id, CAUSE: str(rejection)}
         self._columns |= dict.fromkeys(cells)
         cells[IMAGE_BASE] = rejection.place.base if isinstance(rejection.place, Place) else ""
+        cells[JSON_CELLS] = json.dumps(in_json, ensure_ascii=False)
         self._waiting = self._waiting or tempfile.TemporaryFile("w+")  # noqa: SIM115
         self._waiting.write(json.dumps(cells) + "\n")
 
@@ -55,7 +63,7 @@ class RejectsFile:
                     ) from error
 
     def _write(self, waiting: IO[str]) -> None:
-        columns = [*self._columns, IMAGE_BASE]
+        columns = [*self._columns, IMAGE_BASE, JSON_CELLS]
         self.path.parent.mkdir(parents=True, exist_ok=True)
         draft = self.path.with_name(f".{self.path.name}.{os.getpid()}")
         waiting.seek(0)
@@ -74,11 +82,3 @@ def _is_replaceable(path: Path) -> bool:
     with path.open("rb") as file:
         header = file.readline(1 << 16)
     return not header or CAUSE.encode() in header or IMAGE_BASE.encode() in header
-
-
-def _text(value: Value | None) -> str:
-    if isinstance(value, list):
-        return "|".join(value)
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    return "" if value is None else str(value)

@@ -4,12 +4,11 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
-from dataclasses import replace
 from typing import TypeVar
 
 from steerable_ingest.downloads import Downloader
 from steerable_ingest.feed import Feed, Rejection, Row
-from steerable_ingest.job import LISTED, IngestOptions, IngestSummary
+from steerable_ingest.job import IngestOptions, IngestSummary
 from steerable_ingest.ledger import Entry, Ledger
 from steerable_ingest.loader import PhotoLoader
 from steerable_ingest.merger import Merger
@@ -187,10 +186,7 @@ class _Run:
             raise _Stopped
 
     def _reject(self, rejection: Rejection) -> None:
-        self.summary.rejected += 1
-        if len(self.summary.rejections) < LISTED:
-            # A summary gets printed and logged, and a URL among the fields may hold a password.
-            self.summary.rejections.append(replace(rejection, fields={}))
+        self.summary.count_rejected(rejection)
         if self._on_rejection:
             self._on_rejection(rejection)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 import time
+from collections import Counter
 from typing import TYPE_CHECKING
 
 from steerable_search.cli.faults import DONE, FAILED, ROWS_REJECTED
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from steerable_search.writing.summary import IngestResult
 
 LOG_SECONDS = 10
+SHOWN = 5  # rejected rows, and then causes
 
 
 def log(line: str) -> None:
@@ -36,7 +38,7 @@ class Progress:
             about = f", about {counted(summary.total, 'row')}" if summary.total else ""
             self._write(f"Reading: {summary.format}{about}")
             self._next_line_at = LOG_SECONDS
-        for rejection in summary.rejections[self._rejections_shown :]:
+        for rejection in summary.rejections[self._rejections_shown : SHOWN]:
             self._write(f"Rejected: {rejection}")
         self._rejections_shown = len(summary.rejections)
         if self._bar is not None:
@@ -71,6 +73,8 @@ def _print_summary(result: IngestResult) -> None:
         say(f"and {unlisted:,} more")
     verdict = "Stopped" if result.stopped else "Dry run" if result.dry_run else "Done"
     say(f"{verdict}: {_counts(result)} ({counted(result.rows, 'row')} in {result.seconds:.1f} s).")
+    if result.rejected > SHOWN:
+        _print_causes(result)
     if result.dry_run:
         return say("Nothing was changed.")
     groups = result.groups_with_two_photos
@@ -86,6 +90,14 @@ def _print_summary(result: IngestResult) -> None:
         )
     if result.stopped:
         say("What was done is kept. Run the same command to finish.")
+
+
+def _print_causes(summary: IngestSummary) -> None:
+    common = dict(Counter(summary.rejected_by_cause).most_common(SHOWN))
+    for cause, count in common.items():
+        say(f"  {count:,} rejected: {cause}")
+    if others := summary.rejected - sum(common.values()):
+        say(f"  {others:,} rejected for other causes")
 
 
 def _counts(summary: IngestSummary) -> str:

@@ -12,6 +12,7 @@ from steerable_ingest.downloads import Downloader
 from steerable_ingest.encoders import EncoderChoice
 from steerable_ingest.encoders.encoder import ImageEncoder
 from steerable_ingest.feed import Feed, Rejection, Row
+from steerable_ingest.feeds.formats.rejected import RejectedRows
 from steerable_ingest.feeds.tables.objects import Mappings
 from steerable_ingest.item import RAW
 from steerable_ingest.job import IngestOptions, IngestSummary
@@ -48,6 +49,10 @@ def run_ingest(
     on_progress: Callable[[IngestSummary], None] | None,
     stop: threading.Event | None,
 ) -> IngestResult:
+    if options.prune and feed.format.rpartition(" (")[0] == RejectedRows.title:
+        raise UsageError(
+            "rejected rows are only part of a feed. Ingest them without --prune."
+        )
     feed = _Peeked(feed, look=connection.existing() is None)
     model = _encoder_for(connection, feed.has_vectors, encoder, quality)
     if not options.dry_run:

@@ -59,6 +59,24 @@ def test_rejected_rows_are_named_and_saved(steer, feed, rows):
     assert other["rejections"][0]["place"] == "feed.csv, row 4"
 
 
+def test_many_rejected_rows_are_summed_up_by_cause(steer, feed, rows):
+    for number, row in enumerate(rows):
+        row |= {"available": f"maybe {number}"} if number < 9 else {"id": "", "available": "yes"}
+    result = steer("ingest", *feed(rows), status=3)
+    assert result.stderr.count("Rejected: ") == 5
+    assert "  9 rejected: cannot tell from ... whether it is available" in result.stdout
+    assert "  3 rejected: has no id" in result.stdout
+
+
+def test_a_file_of_rejected_rows_prunes_nothing(steer, feed, rows):
+    steer("ingest", *feed(rows))
+    for row in rows[1:]:
+        row["vector"] = row["vector"] * float("nan")
+    steer("ingest", *feed(rows), status=3)
+    assert "without --prune" in steer("ingest", "steer-rejects.csv", "--prune", status=2).stderr
+    assert steer.json("info")["items"] == 12
+
+
 def test_map_index_and_shards(steer, feed, rows):
     arguments = feed([{"code": row.pop("id"), **row} for row in rows])
     options = ("--map", "id=code", "--index", "price", "--shard")

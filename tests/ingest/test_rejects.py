@@ -73,3 +73,24 @@ def test_another_file_is_never_overwritten(tmp_path):
     (tmp_path / "feed.csv").write_text("id\nA\n")
     with pytest.raises(IngestError, match="not a file of rejected rows"):
         write(tmp_path / "feed.csv", Rejection("p", "why", "A"))
+
+
+def test_lists_numbers_and_booleans_come_back_as_they_were(path):
+    typed = {"tags": ["a|b", "é"], "one": ["x"], "price": 19.99, "qty": -5, "new": True}
+    texts = {"tags": '["a"]', "one": "a|b", "price": "19.99", "qty": "-5", "new": "true"}
+    write(path, Rejection("p", "why", "A", typed), Rejection("p", "why", "B", texts))
+    assert [row.fields for row in read_feed(path)] == [typed, texts]
+
+
+def test_a_typed_cell_may_be_retyped_or_saved_by_a_spreadsheet(path):
+    write(path, Rejection("p", "why", "A", {"image": ["bad.jpg"], "new": True}))
+    path.write_text(path.read_text().replace('[""bad.jpg""]', "a.jpg").replace("true", "TRUE"))
+    assert [row.fields for row in read_feed(path)] == [{"image": "a.jpg", "new": True}]
+
+
+def test_a_rejected_draft_remembers_why_it_is_off_sale(path, tmp_path):
+    (tmp_path / "feed.csv").write_text("Handle,Title,Status,Image Src\ntee,Tee,draft,ftp://a/b\n")
+    write(path, *read_feed(tmp_path / "feed.csv"))
+    path.write_text(path.read_text().replace("ftp://a/b", "a.jpg"))
+    [row] = read_feed(path)
+    assert (row.fields["available"], row.fields["unavailable because"]) == (False, "status")

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from steerable_ingest.availability import CAUSES, failed
 from steerable_ingest.errors import RowError
 from steerable_ingest.feed import Rejection, Row
 from steerable_ingest.feeds.cells import as_text, mended
@@ -72,6 +73,8 @@ def build_rejection(record: Record, place: Place, cause: str) -> Rejection:
         for name, value in cells.items()
         if name not in ("id", *VECTOR_COLUMNS) and not isinstance(value, bytes)
     }
+    if fields and (causes := failed(record.checks or {})):
+        fields[CAUSES] = causes
     id = mended(as_text(record.cells.get("id")))
     return Rejection(place, mended(cause), id, fields, bool(record.problem or _ROUNDED.match(id)))
 

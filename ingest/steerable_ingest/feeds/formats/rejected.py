@@ -1,8 +1,11 @@
 """A rejects file that is fed back."""
 
+import json
 from collections.abc import Iterator
 
 from steerable_ingest.downloads import is_url
+from steerable_ingest.errors import RowError
+from steerable_ingest.feeds.cells import clean_value
 from steerable_ingest.feeds.formats.magento import media_name
 from steerable_ingest.feeds.formats.plain import Format, Records
 from steerable_ingest.feeds.table import Record
@@ -10,6 +13,7 @@ from steerable_ingest.values import spreadsheet_restored
 
 CAUSE = "rejected because"
 IMAGE_BASE = "rejected image folder"
+JSON_CELLS = "rejected json cells"  # names the lists, numbers and booleans, which CSV would lose
 UNCHANGED = "(unchanged)"  # for a field that the row did not mention: an empty cell would clear it
 
 
@@ -31,6 +35,9 @@ class RejectedRows(Format):
                 for name, cell in record.cells.items()
                 if name != CAUSE and cell != UNCHANGED
             }
+            names = _from_json(record.cells.pop(JSON_CELLS, None))
+            for name in record.cells.keys() & (names if isinstance(names, list) else ()):
+                record.cells[name] = _from_json(record.cells[name])
             base = record.cells.pop(IMAGE_BASE, None)
             if base and not is_url(record.table.base):  # a stranger must not pick a local folder
                 record.base = str(base)
@@ -38,3 +45,14 @@ class RejectedRows(Format):
 
     def image_name(self, image: str, base: str) -> str:
         return media_name(image, base)
+
+
+def _from_json(cell: object) -> object:
+    """A cell that was retyped as something else stays text."""
+    if not isinstance(cell, str):
+        return cell
+    try:
+        value = json.loads(cell.lower() if cell in ("TRUE", "FALSE") else cell)  # as Excel saves
+        return cell if isinstance(value, dict) else clean_value(value)
+    except (ValueError, RecursionError, RowError):
+        return cell
