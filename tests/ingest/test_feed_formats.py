@@ -1,9 +1,13 @@
 """Each platform's rules, on small exports."""
 
+from datetime import date
+from types import SimpleNamespace
+
 import pytest
 
 from steerable_ingest.feed import Row
 from steerable_ingest.feeds import read_feed
+from steerable_ingest.feeds.formats import woocommerce
 
 SHOPIFY_HEADERS = [
     "Handle,Title,Status,Published,Option1 Name,Option1 Value,Variant SKU,Variant Price,"
@@ -198,3 +202,35 @@ def test_google_tsv_needs_no_quotes_and_has_a_decimal_point(read):
     assert table(feed, "title", "image", "price", "available") == {
         "A": ('"Al" mug', "a.jpg", "1299 CHF", True)
     }
+
+
+@pytest.mark.parametrize(
+    ("start", "end", "price"),
+    [
+        ("2001/01/02", "2999/01/02", "8"),
+        ("1/2/2001 0:00", "12/31/2999 23:59", "8"),
+        ("31.12.01", "", "8"),
+        ("", "31/12/2001", "10"),
+        ("1/2/2999", "soon", "10"),
+    ],
+)
+def test_sale_dates_as_a_spreadsheet_saves_them(read, start, end, price):
+    header = "SKU,Regular price,Sale price,Date sale price starts,Date sale price ends"
+    assert table(read(f"{header}\nA,10,8,{start},{end}\n"), "price") == {"A": (price,)}
+
+
+@pytest.mark.parametrize("end", ["03/09/2030", "47551"])
+def test_a_sale_date_that_leaves_the_price_in_doubt_is_named(read, monkeypatch, end):
+    monkeypatch.setattr(woocommerce, "date", SimpleNamespace(today=lambda: date(2030, 6, 1)))
+    [rejection] = read(f"SKU,Regular price,Sale price,Date sale price ends\nA,10,8,{end}\n")
+    assert f'"{end}" whether the sale runs' in rejection.cause
+
+
+def test_flags_saved_as_floats(read):
+    feed = read("SKU,Published,In stock?\nA,1.0,1.0\nB,-1.0,1.0\nC,1.0,0.0\n")
+    assert table(feed, "available") == {"A": (True,), "B": (False,), "C": (False,)}
+
+
+def test_an_option_named_type_is_not_the_category(read):
+    feed = read("Handle,Title,Type,Option1 Name,Option1 Value\nart,Art,Posters,Type,Framed\n")
+    assert table(feed, "category", "type") == {"art:Framed": ("Posters", "Framed")}

@@ -142,6 +142,8 @@ def _complete(record: Record, index: Index) -> None:
         cells = record.cells = {k: v for k, v in cells.items() if v or not _of_product(k)}
         cells["handle"] = handle
 
+    category = cells.get("type") or cells.get("product category")  # before an option named Type
+    has_category = "type" in cells or "product category" in cells
     values = []
     for name, value in _OPTIONS:
         if cells.get(value) not in (None, "Default Title"):
@@ -154,8 +156,8 @@ def _complete(record: Record, index: Index) -> None:
     cells["id"] = as_text(cells.get("sku")) or (handle and ":".join([as_text(handle), *values]))
     cells["group"] = handle
     cells["link"] = handle and f"/products/{as_text(handle)}"
-    if "type" in cells or "product category" in cells:
-        cells["category"] = cells.get("type") or cells.get("product category")
+    if has_category:
+        cells["category"] = category
     split_tags(cells)
     set_available(record, _answers(cells, product or {}))
     for column, name in _metafields(tuple(cells)).items():

@@ -64,7 +64,8 @@ def meaning(cell: object, words: Mapping[str, bool] | None = None) -> object:
     """Read a cell as yes or no. A blank is no objection, and an unknown word comes back as is."""
     if cell is None:
         return True
-    flag = (words or {}).get(as_text(cell).lower(), as_flag(cell))
+    word = as_text(cell).lower().removesuffix(".0")  # pandas saves 1 as 1.0 in a column with blanks
+    flag = (words or {}).get(word, as_flag(word))
     return as_text(cell) if flag is None else flag
 
 

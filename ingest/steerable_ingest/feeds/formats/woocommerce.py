@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import closing
-from datetime import date
+from contextlib import closing, suppress
+from datetime import date, datetime
+from functools import lru_cache
 
 from steerable_ingest.feeds.cells import as_text
 from steerable_ingest.feeds.formats.plain import Format, Records
@@ -26,6 +27,12 @@ _NOT_INHERITED = re.compile(r"woocommerce id|sku|gtin|price|stock|images|^attrib
 _PUBLISHED = {"-1": False, "2": False}  # draft and pending; 0 is private
 _VISIBILITY = {"visible": True, "catalog": True, "search": True, "hidden": False}
 _BACKORDER = {"backorder": True, "notify": True}
+# As WooCommerce writes a date, and as spreadsheets save it again.
+_DATES = (
+    "%Y-%m-%d",
+    "%Y/%m/%d",
+    *(f"{day}{year}" for day in ("%d/%m/", "%m/%d/", "%d.%m.", "%d-%m-") for year in ("%Y", "%y")),
+)
 
 
 class WooCommerce(Format):
@@ -105,7 +112,7 @@ def _complete(record: Record, index: Index) -> None:
     if cells.get("external url"):
         cells["link"] = cells["external url"]
     if "regular price" in cells or cells.get("sale price"):
-        cells["price"] = cells["sale price"] if _on_sale(cells) else cells.get("regular price")
+        cells["price"] = cells["sale price"] if _on_sale(record) else cells.get("regular price")
     split_tags(cells)
     set_available(record, _answers(cells, parent, is_variation=bool(key)))
 
@@ -126,15 +133,31 @@ def _attributes(cells: Cells) -> Cells:
     }
 
 
-def _on_sale(cells: Cells) -> bool:
-    try:
-        start, end = (
-            date.fromisoformat(str(cells.get(f"date sale price {edge}") or date.today())[:10])
-            for edge in ("starts", "ends")
-        )
-    except ValueError:  # 01/02/2024 has two readings, so the sale is not assumed
+def _on_sale(record: Record) -> bool:
+    """01/02/2024 has two readings, which is a problem only where they give different prices."""
+    cells, today = record.cells, date.today()
+    if cells.get("sale price") is None:
         return False
-    return cells.get("sale price") is not None and start <= date.today() <= end
+    start, end = (as_text(cells.get(f"date sale price {edge}")) for edge in ("starts", "ends"))
+    begun = {day <= today for day in _days(start or str(today))}
+    lasts = {day >= today for day in _days(end or str(today))}
+    if {False} in (begun, lasts):
+        return False
+    if not begun == lasts == {True}:
+        record.problem = record.problem or (
+            f'cannot tell from "{end if begun == {True} else start}" whether the sale runs today. '
+            "Write the feed's dates as 2026-12-31"
+        )
+    return True
+
+
+@lru_cache(maxsize=1024)
+def _days(text: str) -> tuple[date, ...]:
+    found = []
+    for form in _DATES:
+        with suppress(ValueError):
+            found.append(datetime.strptime(re.split("[ T]", text)[0], form).date())
+    return tuple(found)
 
 
 def _answers(cells: Cells, parent: Cells, is_variation: bool) -> dict[str, object]:
