@@ -1,7 +1,7 @@
 """Fold a shop's own names, such as "Navy" and "midnight blue", into families such as blue."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from steerable_search.arguments import checked_texts
 from steerable_search.errors import UsageError
@@ -34,6 +34,7 @@ _KIN = {
     "wool": "merino cashmere lambswool tweed",
 }
 _KIN_SETS = [(families.split(), frozenset(names.split())) for families, names in _KIN.items()]
+_BUILT_IN = frozenset(" ".join(_KIN).split())
 
 
 def parse_families(values: str | Iterable[str]) -> Families:
@@ -62,3 +63,14 @@ def families_of(name: str, families: Families) -> list[str]:
             if word in names and (listed := [family for family in kin if family in families]):
                 return listed[:1]
     return []
+
+
+def shades_among(names: Collection[str]) -> dict[str, list[str]]:
+    """Find the names that would fold into another of them: {"red": ["dark red", "burgundy"]}."""
+    families: Families = {name: () for name in names if name in _BUILT_IN}
+    shades: dict[str, list[str]] = {}
+    for name in names if families else ():
+        for family in families_of(name, families):
+            if family != name:
+                shades.setdefault(family, []).append(name)
+    return shades
