@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from uuid import UUID
 
+from steerable_ingest.availability import CAUSES
 from steerable_ingest.item import Fields
 from steerable_search.errors import UsageError
 from steerable_search.records.fields import only
@@ -29,6 +30,12 @@ class Found:
     next: str | None
 
 
+def is_withheld(fields: Fields, visible: frozenset[str] | None) -> bool:
+    """Whoever may see only some fields sees sold-out items, but none that is unpublished."""
+    causes = str(fields.get(CAUSES, "")).split(", ")
+    return visible is not None and any(cause and not cause.endswith("stock") for cause in causes)
+
+
 def find_items(
     records: Records, words: str, limit: int, cursor: str | None, visible: frozenset[str] | None
 ) -> Found:
@@ -37,7 +44,8 @@ def find_items(
             f"limit must be 1 to {MAX_PAGE}, and the words at most {MAX_WORDS_LENGTH} characters."
         )
     # An exact id comes first, wherever in the catalog it is.
-    exact = records.items.get([words.strip()]) if words.strip() else {}
+    named = records.items.get([words.strip()]) if words.strip() else {}
+    exact = {id: item for id, item in named.items() if not is_withheld(item.fields, visible)}
     found = [] if cursor else [ShownItem(i.id, only(i.fields, visible)) for i in exact.values()]
     search, wanted = records.search(records.refresh().live), words.casefold().split()
     points = search.scroll(payload=[SHOWN], limit=SCANNED + 1, start=_start(cursor))
@@ -57,7 +65,7 @@ def _match(
     for id, every_field in listing.items():
         fields = only(every_field, visible)
         text = f"{id} {fields.get('group', '')} {fields.get('title', '')}".casefold()
-        if all(word in text for word in words):
+        if all(word in text for word in words) and not is_withheld(every_field, visible):
             return ShownItem(id, fields)
     return None
 

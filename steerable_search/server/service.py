@@ -23,7 +23,6 @@ T = TypeVar("T")
 PHOTOS_AT_ONCE, WRITES_AT_ONCE = 2, 4
 MAX_WAITING = 64
 WRITES_PER_OPTIMIZE = 100
-_EVERYTHING = View(None)
 
 
 class Service:
@@ -36,7 +35,8 @@ class Service:
         self._writes, self._optimizing = 0, Thread()
         self._encoding = CapacityLimiter(PHOTOS_AT_ONCE)
         self._configured = frozenset(["id", *map(field_name, settings.public_fields)])
-        self._public = ("", View(self._configured))  # and the search collection that it is for
+        self._everything = View(None, catalog.items)
+        self._public = ("", View(self._configured, catalog.items))  # for that search collection
 
     @property
     def version(self) -> int | None:
@@ -70,14 +70,15 @@ class Service:
     def _view(self, admin: bool) -> View:
         records = self.records()
         if admin:
-            return _EVERYTHING
+            return self._everything
         collection, view = self._public
         if collection != records.manifest.live.collection:
             live = records.refresh().live  # the one last seen may have been dropped since
             probes = records.version(live).probes
             # A probe that learned from another field shows its own values, not that field.
             attributes = {name for name, probe in probes.items() if probe.recipe.column == name}
-            self._public = live.collection, (view := View(self._configured | attributes))
+            view = View(self._configured | attributes, self.catalog.items)
+            self._public = live.collection, view
         return view
 
     async def read(self, work: Callable[[], T], brief: bool = True) -> T:

@@ -1,15 +1,18 @@
 """What one caller may see of the catalog. Whatever shows a field, or names one, passes here."""
 
 import re
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from pathlib import PureWindowsPath
 
 from steerable_ingest.item import Fields, Item
-from steerable_search.finder import ShownItem
+from steerable_search.errors import NotFoundError
+from steerable_search.finder import ShownItem, is_withheld
 from steerable_search.info import CatalogInfo
+from steerable_search.items import Items
 from steerable_search.query.results import Results
 from steerable_search.records.fields import only
-from steerable_search.report import ProbeReport
+from steerable_search.report import ProbeReport, Typical
 from steerable_search.version import TrainedProbe
 
 _ADDRESSES = ("image", "link")
@@ -25,16 +28,26 @@ class View:
     """`visible` is None for the admin key, which sees all. The library takes it as it is."""
 
     visible: frozenset[str] | None
+    items: Items = field(compare=False)
+
+    def withheld(self, ids: Iterable[str]) -> set[str]:
+        found = {} if self.visible is None else self.items.find(ids)
+        return {id for id, item in found.items() if is_withheld(item.fields, self.visible)}
 
     def item(self, item: Item | ShownItem) -> ShownItem:
+        if is_withheld(item.fields, self.visible):
+            raise NotFoundError(f'the item "{item.id}" is unpublished. It takes the admin key.')
         fields = only(item.fields, self.visible)
         return ShownItem(item.id, fields if self.visible is None else _clean_addresses(fields))
 
-    def results(self, results: Results) -> Results:
+    def results(self, results: Results, include_unavailable: bool) -> Results:
         """Finish, in place, the results of a search that was given `visible`."""
         if self.visible is not None:
+            # The lookup is spared where no hit can be unavailable, as in nearly every search.
+            may_be_unavailable = include_unavailable or "available" in self.visible
+            withheld = self.withheld(hit.id for hit in results) if may_be_unavailable else ()
             for hit in results:
-                _clean_addresses(hit.fields)
+                hit.fields = {} if hit.id in withheld else _clean_addresses(hit.fields)
         return results
 
     def info(self, info: CatalogInfo) -> CatalogInfo:
@@ -55,7 +68,18 @@ class View:
         entangled = {name: each for name, each in report.entangled.items() if name in self.visible}
         if column and column not in self.visible:  # notes quote that field's cells
             report = replace(report, labels="a field that is not public", notes=())
-        return replace(report, entangled=entangled)
+        examples = [id for each in report.typical for id in (*each.most, *each.least)]
+        withheld = self.withheld([*examples, *(each.id for each in report.disputed)])
+
+        def shown(ids: Iterable[str]) -> tuple[str, ...]:
+            return tuple(id for id in ids if id not in withheld)
+
+        return replace(
+            report,
+            entangled=entangled,
+            typical=tuple(Typical(t.value, shown(t.most), shown(t.least)) for t in report.typical),
+            disputed=tuple(each for each in report.disputed if each.id not in withheld),
+        )
 
 
 def _clean_addresses(fields: Fields) -> Fields:

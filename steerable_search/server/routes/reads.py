@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Request, Response
 
 from steerable_search.errors import NotFoundError
-from steerable_search.finder import Found, ShownItem
+from steerable_search.finder import Found, ShownItem, is_withheld
 from steerable_search.info import CatalogInfo
 from steerable_search.report import ProbeReport
 from steerable_search.server.answers import Reports
@@ -30,8 +30,9 @@ def browse(request: Request) -> Response:
 
     def work(view: View) -> Found:
         if asked.id:
-            known = items.find(asked.id)
-            return Found([view.item(known[id]) for id in asked.id if id in known], None)
+            known = filter(None, map(items.find(asked.id).get, asked.id))
+            shown = [view.item(i) for i in known if not is_withheld(i.fields, view.visible)]
+            return Found(shown, None)
         found = items.browse(asked.q, limit=asked.limit, cursor=asked.cursor, visible=view.visible)
         return Found(list(map(view.item, found.items)), found.next)
 
@@ -48,9 +49,8 @@ def item(request: Request, id: str) -> Response:
 @router.get("/thumbnails/{id:path}", response_class=Response, **described("image/jpeg"))
 def thumbnail(request: Request, id: str) -> Response:
     """An item's photo, as a small JPEG from the store."""
-    service = service_of(request)
-    service.records()
-    if not (found := service.catalog.items.thumbnails([id])):
+    withheld = viewing(request, lambda view: view.withheld([id]))
+    if withheld or not (found := service_of(request).catalog.items.thumbnails([id])):
         raise NotFoundError(f'there is no item "{id}" with a photo.')
     return Response(found[id], 200, {"Cache-Control": "private, max-age=300"}, "image/jpeg")
 

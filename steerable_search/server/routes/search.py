@@ -71,7 +71,7 @@ async def sweep(request: Request) -> Response:
     def work(view: View) -> Response:
         swept = service.catalog.sweep(SearchRequest(visible=view.visible, **arguments), **steps)
         for row in swept.rows:
-            view.results(row.results)
+            view.results(row.results, swept.request.include_unavailable)
         return json_response(swept.to_json(), version=swept.rows[0].results.version)
 
     return await service.read(partial(viewing, request, work), brief=False)
@@ -93,7 +93,8 @@ async def _results(request: Request, body: Steering, image: bytes | None = None)
 
     def work(view: View) -> Results:
         found = service.catalog.run(SearchRequest(image=image, visible=view.visible, **arguments))
-        hits = [Hit(h.id, h.score, h.fields, h.attributes, h.match) for h in view.results(found)]
+        view.results(found, body.include_unavailable)
+        hits = [Hit(h.id, h.score, h.fields, h.attributes, h.match) for h in found]
         return Results(hits, found.version, found.notes, found.query)
 
     run = service.read if image is None and arguments["text"] is None else service.encode
