@@ -55,11 +55,18 @@ def draw_catalog(folder: str | os.PathLike[str], products: int = MAX_PRODUCTS) -
     if not 1 <= products <= MAX_PRODUCTS:
         raise UsageError(f"the demo has 1 to {MAX_PRODUCTS} distinct products to draw.")
     feed = Path(folder, FEED)
+    if feed.exists() and not _is_drawn(feed):
+        raise UsageError(f"{feed} is not the demo's, and would be overwritten. Name a new folder.")
     Path(folder, "photos").mkdir(parents=True, exist_ok=True)
     rows = [row for number in range(products) for row in _draw_product(feed.parent, number)]
     with feed.open("w", newline="", encoding="utf-8") as file:
         csv.writer(file).writerows([COLUMNS, *rows])
     return feed
+
+
+def _is_drawn(feed: Path) -> bool:
+    with feed.open("rb") as file:
+        return f"photos/{QUERY}.jpg".encode() in file.read(1000)
 
 
 def _draw_product(folder: Path, number: int) -> Iterator[tuple[str, ...]]:

@@ -34,3 +34,12 @@ def test_a_product_is_the_same_on_every_run(tmp_path):
 def test_more_products_than_there_are_shapes_are_refused(tmp_path):
     with pytest.raises(UsageError, match="1 to 96"):
         draw_catalog(tmp_path, 97)
+
+
+def test_it_overwrites_only_its_own_feed(tmp_path):
+    feed = draw_catalog(tmp_path, products=1)
+    assert draw_catalog(tmp_path, products=2).read_text().count("\n") == 11
+    feed.write_text("id,image\nSKU-1,a.jpg\n")
+    with pytest.raises(UsageError, match="overwritten"):
+        draw_catalog(tmp_path, products=1)
+    assert "SKU-1" in feed.read_text()
