@@ -71,7 +71,8 @@ def print_evaluation(found: Evaluation) -> None:
     print_table(["", *sides], _lines(found, measures))
     say()
     hit = f"The query's own product, with the wanted {found.attribute}, is in the top k."
-    kept = f"The share of the top 10 that keeps the query's {', '.join(found.kept_fields)}."
+    fields = ", ".join(found.kept_fields)
+    kept = f"The share of the top 10 that keeps the query's value, averaged over: {fields}."
     print_facts(
         {
             "hit@k": hit if scores.hit_at_1 else "",

@@ -25,7 +25,7 @@ from steerable_search.evaluation.split import Split
 from steerable_search.evaluation.tally import HIT_AT_1, HIT_AT_10, WANTED, Tally, Verdicts, judge
 from steerable_search.records.records import Records
 from steerable_search.training.definition import Definition, make_recipe, with_kind
-from steerable_search.training.sample import draw_sample
+from steerable_search.training.sample import PHOTOS_PER_KIND, draw_sample
 from steerable_search.writing.switch import OnStep
 
 GALLERY = 20_000  # photos of each of the sample's pools
@@ -167,6 +167,9 @@ def _notes(run: _Run, sampled: int, photos: int) -> Iterator[str]:
             " setting where the product of the two shares is highest."
         )
     if not run.fields:
-        yield "No other field sorts the items into kinds, so what a hit keeps is not measured."
+        yield (
+            "What a hit keeps is not measured: no other field sorts the photos into kinds, with"
+            f" {PHOTOS_PER_KIND} or more to a value on average."
+        )
     if sampled < photos:
         yield f"It searched a sample of {sampled:,} of the catalog's {photos:,} photos."

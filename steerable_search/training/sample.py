@@ -20,6 +20,7 @@ from steerable_search.records.records import Records
 
 SIZE = 12_000  # photos of each pool: any, labeled and grouped
 MAX_GROUPS = 2  # a photo that more groups share is a placeholder
+PHOTOS_PER_KIND = 8  # on average; a field with fewer to a value is like a title or a price
 _ITEMS_KEPT = 8  # of one photo: enough to see whether they disagree
 # A shop's bookkeeping says nothing of what a photo shows.
 _OF_SALE = re.compile(r"(un)?availab.*|status|published|inventory .*|stock|qty")
@@ -60,7 +61,7 @@ class Sample:
         for name, cells in columns.items():
             codes = {cell: code for code, cell in enumerate(Counter(cells.values()))}
             is_attribute = name not in (*but, "image", "group") and not _OF_SALE.fullmatch(name)
-            if is_attribute and 2 <= len(codes) <= min(500, len(cells) / 8):
+            if is_attribute and 2 <= len(codes) <= min(500, len(cells) / PHOTOS_PER_KIND):
                 coded[name] = np.full(len(self), -1, np.intp)
                 coded[name][list(cells)] = [codes[cell] for cell in cells.values()]
         return coded
