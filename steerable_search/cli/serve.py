@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from steerable_search.cli.options import Command, pass_catalog
+from steerable_search.cli.terminal import note
 
 if TYPE_CHECKING:
     from steerable_search import Catalog
@@ -71,4 +72,4 @@ def serve(catalog: Catalog, port: int, public_fields: str | None, **options: Any
 
     if public_fields is not None:
         options["public_fields"] = public_fields.split(",")
-    run(catalog, Settings(**options), port, lambda line: click.echo(line, err=True))
+    run(catalog, Settings(**options), port, note)
