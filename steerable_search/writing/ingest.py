@@ -50,9 +50,7 @@ def run_ingest(
     stop: threading.Event | None,
 ) -> IngestResult:
     if options.prune and feed.format.rpartition(" (")[0] == RejectedRows.title:
-        raise UsageError(
-            "rejected rows are only part of a feed. Ingest them without --prune."
-        )
+        raise UsageError("rejected rows are only part of a feed. Ingest them without --prune.")
     feed = _Peeked(feed, look=connection.existing() is None)
     model = _encoder_for(connection, feed.has_vectors, encoder, quality)
     if not options.dry_run:
