@@ -21,11 +21,15 @@ def timed(action, *arguments, **options):
 
 
 def race(actions, inputs, rounds=3):
-    """Return each action's milliseconds on each input. They take turns, so noise hits all alike."""
+    """Return each action's milliseconds on each input. They take turns, so noise hits all alike.
+
+    `inputs` is a list, or a function that gives a new one for each turn.
+    """
     times = {name: [] for name in actions}
     for _ in range(rounds + 1):
         for name, action in actions.items():
-            times[name].append([timed(action, each) for each in inputs])
+            turn = inputs() if callable(inputs) else inputs
+            times[name].append([timed(action, each) for each in turn])
     return {name: 1000 * np.ravel(each[1:]) for name, each in times.items()}  # the first warms up
 
 

@@ -55,6 +55,6 @@ def http(folder, scale):
 
     for sizes in (1, 12):
         with serving(large(items, sizes), folder, secrets.token_hex()) as port:
-            rate(port, search, 2)  # warms up
+            rate(port, search, 5)  # warms up
             rates = rate(port, search, 5), rate(port, None, 5)
         show(f"HTTP search / empty route, {sizes} to a photo", *rates, "> 0.25", "requests/s")

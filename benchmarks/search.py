@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from itertools import cycle
 from statistics import median
 from unittest.mock import patch
 
@@ -24,6 +25,11 @@ VARIATIONS = {
 
 def queries(items, count=300):
     return np.random.default_rng(1).choice(items, count, replace=False).tolist()
+
+
+def unrepeated(items, count=300):
+    """Give other queries each time, since the store remembers the payloads that it has read."""
+    return partial(next, pages(cycle(queries(items, items)), count))
 
 
 def steered(catalog, number, **options):
@@ -80,15 +86,20 @@ def by_id(folder, scale):
 def _by_id(items, sizes):
     print(f"{items:,} items, {sizes} to a photo")
     shard, numbers = bare_shard(items, sizes), queries(items)
-    vectors = {record.id: record.vector for record in shard.retrieve(numbers, False, True)}
+    asked = queries(items, items)[:10_000]
+    vectors = {record.id: record.vector for record in shard.retrieve(asked, False, True)}
     with Catalog.open(large(items, sizes)) as catalog:
         searches = {name: partial(steered, catalog, **each) for name, each in VARIATIONS.items()}
         searches["one term"] = partial(steered, catalog)
+        searches["away"] = lambda number: catalog.search(str(number), away="color")
         bare = {ef: lambda n, ef=ef: bare_top(shard, vectors[n], ef) for ef in (None, 200)}
-        times = {name: median(each) for name, each in race(searches | bare, numbers).items()}
+        raced = race(searches | bare, unrepeated(items))
+        times = {name: median(each) for name, each in raced.items()}
         show("steered / bare top 10", times["one term"], times[None], "< 1.3", "ms")
         show("  / bare top 10 at ef 200", times["one term"], times[200], "< 1.3", "ms")
         show_recall(searches["one term"], numbers, 98)
+        show("away from its own color / bare top 10", times["away"], times[None], "< 1.3", "ms")
+        show_recall(searches["away"], numbers, 98)
         for name in VARIATIONS:
             show(f"{name} / one term", times[name], times["one term"], "< 1.5", "ms")
             show_recall(searches[name], numbers, 95)
@@ -113,15 +124,15 @@ def local_mode(folder, scale):
                 return client.query_points("c", query, query_filter=models.Filter(must=[has]))
 
             theirs = median(race({"": plain}, queries(items, 10), rounds=1)[""])
-            ours = median(race({"": partial(steered, catalog)}, queries(items))[""])
+            ours = median(race({"": partial(steered, catalog)}, unrepeated(items))[""])
         show(f"local mode / steered, {sizes} to a photo", theirs, ours, "> 100", "ms")
 
 
 def serve_queries(store, items):
     with Catalog.open(store) as catalog:
-        search, numbers = partial(steered, catalog), queries(items, 1000)
-        p95 = np.percentile(race({"": search}, numbers)[""], 95)
-        return p95, own_megabytes()[0], recall(search, numbers[:100])
+        search = partial(steered, catalog)
+        p95 = np.percentile(race({"": search}, unrepeated(items, 5000), rounds=1)[""], 95)
+        return p95, own_megabytes()[0], recall(search, queries(items))
 
 
 def million(folder, scale):
