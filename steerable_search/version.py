@@ -16,6 +16,7 @@ from steerable_probes.identity import IdentitySpace
 from steerable_probes.probe import Probe, best_guess
 from steerable_probes.score import Calibration, Fold, stated_or_predicted
 from steerable_search.errors import NotFoundError, UsageError, did_you_mean
+from steerable_search.families import shades_among
 from steerable_search.recipe import Recipe
 from steerable_search.report import ProbeReport
 
@@ -59,6 +60,11 @@ class TrainedProbe:
     @cached_property
     def columns(self) -> dict[str, int]:
         return {value: column for column, value in enumerate(self.attribute.values)}
+
+    @cached_property
+    def shades(self) -> dict[str, list[str]]:
+        """The values that a shopper would count as another, though this probe does not."""
+        return {} if self.recipe.families else shades_among([*self.columns, *self.report.rare])
 
     def direction(self, value: str = "") -> Direction:
         """Return a value's direction in the raw embedding: by default that of yes, or of more."""

@@ -18,6 +18,14 @@ def query_notes(request: SearchRequest, origin: Origin, goals: Sequence[Goal]) -
     for goal in goals:
         if rare := [value for value in goal.strengths if value not in goal.probe.columns]:
             yield f"Too few photos to learn {', '.join(rare)}: only stated values are used."
+        for value in goal.strengths:
+            # A shop may mean to keep navy apart from blue, but hardly "dark red" from "not red".
+            shades = (name for name in goal.probe.shades.get(value, ()) if value in name)
+            if shade := next(shades, None):
+                yield (
+                    f'Names such as "{shade}" do not count as {value}. To fold them in,'
+                    f" train {goal.probe.name} with --values."
+                )
     if request.other_products and not origin.group:
         yield "The query has no group, so other-products leaves nothing out."
 

@@ -1,5 +1,6 @@
 """What a probe's held-out readings say about the catalog and its labels."""
 
+import shlex
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
@@ -11,6 +12,7 @@ from steerable_probes.attribute import Attribute
 from steerable_probes.fit.gate import Grade
 from steerable_probes.fit.queries import Truth
 from steerable_probes.metrics import association
+from steerable_search.families import shades_among
 from steerable_search.predictions import contradicted, predict_items
 from steerable_search.recipe import Recipe
 from steerable_search.report import Prediction, Typical
@@ -19,6 +21,7 @@ from steerable_search.training.sample import Sample
 ENTANGLED_FROM = 0.2  # Cramér's V
 BEYOND_CHANCE = 3  # standard errors
 MANY_RARE = 20
+VALUES_SUGGESTED = 16
 SHOWN = 6
 DISPUTES_SHOWN = 24
 FEW_PHOTOS = 60
@@ -71,7 +74,16 @@ def notes(
     if photos < FEW_PHOTOS:
         yield f"With {photos} labeled photos, the scores are rough. More labels will help."
     rare = len(counts.keys() - grade.auc_by_value.keys())
-    if rare >= MANY_RARE and not recipe.families:
+    if not recipe.families and (shades := shades_among(counts)):
+        family, folded = max(shades, key=counts.__getitem__), set().union(*shades.values())
+        rest = Counter({name: count for name, count in counts.items() if name not in folded})
+        values = ",".join(name for name, _ in rest.most_common(VALUES_SUGGESTED))
+        yield (
+            f"Each name is a value of its own: away from {family} still allows"
+            f' "{shades[family][0]}". To fold names into families, train again with'
+            f" --values {shlex.quote(values)}"
+        )
+    elif rare >= MANY_RARE and not recipe.families:
         yield (
             f"{rare:,} of the {len(counts):,} values are not learned, and each name counts as a"
             ' value of its own: away from red still allows "Dark red". To fold names into'
