@@ -1,9 +1,14 @@
 """A model that is not downloaded, and a damaged export of one that is."""
 
+import json
+from itertools import product
+
 import huggingface_hub.constants
 import msgspec
 import pytest
+import timm
 from onnx import TensorProto, helper, save
+from safetensors.torch import save_file
 
 from steerable_ingest.encoders import runtimes
 from steerable_ingest.encoders.card import Card
@@ -21,15 +26,26 @@ CARD = Card("weights", ((8, 8),), {"raw": 1})
         (load_clip, "clip", "timm/vit_base_patch32_clip_224.openai"),
     ],
 )
-def test_offline_it_says_what_to_download(home, monkeypatch, load, alias, repository):
+def test_offline_it_says_what_to_download(home, monkeypatch, caplog, load, alias, repository):
     monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
     monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(home))
-    with pytest.raises(IngestError, match=f'"hf download {repository}"'):
+    with pytest.raises(IngestError, match=f'"hf download {repository} --force-download"'):
         load(ALIASES[alias])
+    assert not caplog.records
 
 
-@pytest.mark.parametrize("suffix", [".onnx", ".json"])
-@pytest.mark.parametrize("harm", ["cut", "emptied", "deleted"])
+HARMS = {
+    "cut": lambda content: content[:5],
+    "emptied": lambda _: b"",
+    "deleted": lambda _: b"",
+    "changed but loadable": lambda content: content.replace(b"model", b"m0del"),
+}
+
+
+@pytest.mark.parametrize(
+    ("suffix", "harm"),
+    [*product([".onnx"], HARMS), *product([".json"], list(HARMS)[:3]), (".crc", "cut")],
+)
 def test_a_damaged_export_is_made_again(home, monkeypatch, suffix, harm):
     exports = []
 
@@ -46,7 +62,18 @@ def test_a_damaged_export_is_made_again(home, monkeypatch, suffix, harm):
     for _ in range(2):
         runtimes.OnnxRuntime("model", 176)
     [file] = (model.with_suffix(suffix) for model in exports)
-    file.write_bytes(file.read_bytes()[: 20 if harm == "cut" else 0])
+    file.write_bytes(HARMS[harm](file.read_bytes()))
     if harm == "deleted":
         file.unlink()
     assert (runtimes.OnnxRuntime("model", 176).card, len(exports)) == (CARD, 2)
+
+
+def test_garbled_weights_are_refused(home):
+    save_file(timm.create_model("test_vit").state_dict(), file := home / "model.safetensors")
+    (home / "config.json").write_text(
+        json.dumps({"architecture": "test_vit", "pretrained_cfg": {}})
+    )
+    assert load_timm(f"timm:local-dir:{home}")
+    file.write_bytes(file.read_bytes()[:-4096] + b"\xff" * 4096)
+    with pytest.raises(IngestError, match="weights are garbled"):
+        load_timm(f"timm:local-dir:{home}")

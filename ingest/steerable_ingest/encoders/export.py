@@ -1,6 +1,5 @@
 """Export a network to ONNX with int8 weights."""
 
-import logging
 import warnings
 from pathlib import Path
 
@@ -9,6 +8,7 @@ import torch
 from onnxruntime.quantization import QuantType, quantize_dynamic
 
 from steerable_ingest.encoders.network import Network
+from steerable_ingest.encoders.pretrained import silenced
 
 # The first transformer block has outliers that int8 cannot hold. Leaving its four layers in float
 # costs 5% of the speed, and lifts DINOv2's worst cosine with the float model from .90 to .99.
@@ -18,23 +18,18 @@ FLOAT_LAYERS = 4
 def export_int8(network: Network, path: Path) -> None:
     free = torch.export.Dim.DYNAMIC
     shapes = ({1: free, 2: free}, None) if len(network.canvases) > 1 else None
-    # Both steps chatter about optional packages and passes, which users can do nothing about.
-    logging.disable(logging.WARNING)
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            program = torch.onnx.export(
-                network,
-                network.example(),
-                input_names=["pixels", "canvas"],
-                dynamic_shapes=shapes,
-                opset_version=20,
-                dynamo=True,
-                verbose=False,
-            )
-            assert program is not None
-            _quantize(program.model_proto, path)
-    finally:
-        logging.disable(logging.NOTSET)
+    with silenced(), warnings.catch_warnings(action="ignore"):
+        program = torch.onnx.export(
+            network,
+            network.example(),
+            input_names=["pixels", "canvas"],
+            dynamic_shapes=shapes,
+            opset_version=20,
+            dynamo=True,
+            verbose=False,
+        )
+        assert program is not None
+        _quantize(program.model_proto, path)
 
 
 def _quantize(model: onnx.ModelProto, path: Path) -> None:

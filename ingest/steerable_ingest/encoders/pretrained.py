@@ -1,10 +1,13 @@
 """Load pretrained weights, from the Hugging Face cache or a folder."""
 
+import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
 from steerable_ingest.errors import IngestError
+
+_LARGEST_WEIGHT = 1e9  # random bytes are soon larger, or NaN
 
 
 def load_timm(name: str) -> Any:
@@ -13,7 +16,7 @@ def load_timm(name: str) -> Any:
     architecture = name.removeprefix("timm:")
     config_of: Any = timm.get_pretrained_cfg
     with _explained(name, lambda: config_of(architecture).hf_hub_id):
-        return timm.create_model(architecture, pretrained=True).requires_grad_(False)
+        return _sound(timm.create_model(architecture, pretrained=True))
 
 
 def load_clip(name: str) -> tuple[Any, Any]:
@@ -25,18 +28,38 @@ def load_clip(name: str) -> tuple[Any, Any]:
         architecture, _, weights = architecture.partition("/")
     with _explained(name, lambda: open_clip.get_pretrained_cfg(architecture, weights)["hf_hub"]):
         model = open_clip.create_model(architecture, pretrained=weights, require_pretrained=True)
-        return model.eval().requires_grad_(False), open_clip.get_tokenizer(architecture)
+        return _sound(model.eval()), open_clip.get_tokenizer(architecture)
+
+
+def _sound(model: Any) -> Any:
+    """A file with garbled weights loads without complaint."""
+    for weights in model.requires_grad_(False).parameters():
+        if not weights.abs().le(_LARGEST_WEIGHT).all():
+            raise ValueError("its weights are garbled")
+    return model
+
+
+@contextmanager
+def silenced() -> Iterator[None]:
+    """The libraries log what they also raise, and chatter that users can do nothing about."""
+    logging.disable(logging.ERROR)
+    try:
+        yield
+    finally:
+        logging.disable(logging.NOTSET)
 
 
 @contextmanager
 def _explained(name: str, repository: Callable[[], str]) -> Iterator[None]:
     try:
-        yield
+        with silenced():
+            yield
     except Exception as error:  # the hub, the network and both libraries each have their own
         cause = str(error).partition("\n")[0].partition(". ")[0][:200]
         advice = "Check its name. To work offline, run this once with access to huggingface.co"
         with suppress(Exception):  # the library does not know the name
-            advice = f'With access to huggingface.co, run "hf download {repository().strip("/")}"'
+            command = f"hf download {repository().strip('/')} --force-download"
+            advice = f'With access to huggingface.co, run "{command}"'
         raise IngestError(
             f"cannot load the model {name} ({cause}). {advice} and keep the cache (HF_HOME, by"
             " default ~/.cache/huggingface), or give --encoder a folder that holds the model."

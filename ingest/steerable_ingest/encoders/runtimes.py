@@ -1,9 +1,11 @@
 """Run a network: as int8 ONNX on a CPU, in torch on a GPU."""
 
 import hashlib
+import mmap
 import os
 import shutil
 import sys
+import zlib
 from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
@@ -42,6 +44,7 @@ class OnnxRuntime:
                     self._load(model)
                     return
                 _export(name, patches, model)
+                model.with_suffix(".crc").write_bytes(_checksum(model))
         except OSError as error:
             message = f"cannot write the model cache ({error}). Set STEER_CACHE to another folder."
             raise IngestError(message) from error
@@ -51,6 +54,10 @@ class OnnxRuntime:
         import onnxruntime
 
         self.card = msgspec.json.decode(model.with_suffix(".json").read_bytes(), type=Card)
+        # Garbled weights would load, and give wrong vectors.
+        checksum = model.with_suffix(".crc")
+        if checksum.exists() and checksum.read_bytes() != _checksum(model):
+            raise OSError(f"{model} is damaged")
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # an image on each core beats all cores on each image
         self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
@@ -106,6 +113,11 @@ def _cached_path(name: str, patches: int) -> Path:
     key = repr((name, patches, PREPROCESSING, libraries, [f.stat().st_mtime_ns for f in files]))
     cache = os.path.expanduser(os.environ.get("STEER_CACHE") or user_cache_path("steerable-search"))
     return Path(cache, f"{hashlib.sha256(key.encode()).hexdigest()[:24]}.onnx")
+
+
+def _checksum(model: Path) -> bytes:
+    with model.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        return b"%08x" % zlib.crc32(content)
 
 
 def _export(name: str, patches: int, model: Path) -> None:
