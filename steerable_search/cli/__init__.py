@@ -62,5 +62,6 @@ def main() -> None:
       steer probe train color
       steer search SKU-1 --away color=red
     """
+    sys.stdout = sys.stdout or io.StringIO()  # None, if the command was started with it closed
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # its encoding may lack a title's letters

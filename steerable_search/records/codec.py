@@ -2,11 +2,14 @@
 
 import base64
 import hashlib
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, TypeVar
 
 import msgspec
 import numpy as np
+
+from steerable_search.store.rules import damaged
 
 T = TypeVar("T")
 
@@ -25,6 +28,19 @@ def to_text(value: object) -> str:
 def from_text(text: str | bytes, kind: type[T]) -> T:
     """Raises msgspec.DecodeError for text that is not a `kind`."""
     return msgspec.json.decode(text, type=kind, dec_hook=_array_from_json)
+
+
+def reader(kind: type[T]) -> Callable[[str | msgspec.Raw], T]:
+    """Return a `from_text` for what the store holds, where other text can only be damage."""
+    decode = msgspec.json.Decoder(kind, dec_hook=_array_from_json).decode
+
+    def read(text: str | msgspec.Raw) -> T:
+        try:
+            return decode(text)
+        except msgspec.DecodeError as error:
+            raise damaged("The store", error) from error
+
+    return read
 
 
 def _array_to_json(array: Any) -> object:

@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from steerable_ingest.item import Item, Photo
-from steerable_search.records.codec import point_id, to_text
+from steerable_search.records.codec import point_id, reader, to_text
 from steerable_search.records.paging import pages
 from steerable_search.store.interface import Collection, IndexSpec, Json, Point, any_of
+from steerable_search.store.rules import damaged
 
 TapRows = dict[str, NDArray[np.float16]]  # by tap, a row for each photo
 
@@ -21,6 +22,7 @@ ITEM_INDEXES = {
     "listing": IndexSpec("keyword"),
     "changed": IndexSpec("float"),
 }
+_read_fields = reader(dict[str, Any])
 
 
 def listing_key(item: Item) -> str:
@@ -106,8 +108,12 @@ class PhotoRecords:
 
     def _stacked(self, points: Sequence[Point]) -> tuple[list[str], TapRows]:
         ends = np.cumsum(list(self._sizes.values()))
-        blob = b"".join(msgspec.convert([point.payload["taps"] for point in points], list[bytes]))
-        rows = np.frombuffer(blob, "<f2").reshape(len(points), ends[-1])
+        texts = [point.payload["taps"] for point in points]
+        try:
+            blob = b"".join(msgspec.convert(texts, list[bytes]))
+            rows = np.frombuffer(blob, "<f2").reshape(len(points), ends[-1])
+        except (msgspec.ValidationError, ValueError) as error:
+            raise damaged("The store", "a photo's taps are garbled") from error
         taps = dict(zip(self._sizes, np.split(rows, ends[:-1], axis=1), strict=True))
         return [point.payload["key"] for point in points], taps
 
@@ -128,5 +134,5 @@ def _point(item: Item, changed: float) -> Point:
 
 def _item(point: Point) -> Item:
     p: dict[str, Any] = point.payload
-    fields = msgspec.json.decode(p["fields"])
+    fields = _read_fields(p["fields"])
     return Item(p["id"], fields, p["photo"], p["source"], p["location"], p["stamp"])

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-from steerable_search.records.codec import from_text, to_text
+from steerable_search.records.codec import reader, to_text
 from steerable_search.store.interface import Collection, Point, any_of
 
 # "unpublished": listings whose items are being written. "published": listings that a version
@@ -22,6 +22,9 @@ class Entry:
     at: float  # Unix time
 
 
+_read_entry = reader(Entry)
+
+
 class Journal:
     def __init__(self, probes: Collection) -> None:
         self._probes = probes
@@ -35,7 +38,7 @@ class Journal:
 
     def entries(self, *kinds: Kind) -> list[Entry]:
         points = self._probes.scroll({"must": [any_of("kind", kinds)]})
-        return [from_text(point.payload["json"], Entry) for point in points]
+        return [_read_entry(point.payload["json"]) for point in points]
 
     def strike(self, entries: Iterable[Entry]) -> None:
         if ids := [entry.id for entry in entries]:

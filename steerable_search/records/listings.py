@@ -12,7 +12,7 @@ import numpy as np
 
 from steerable_ingest.item import Fields, Item
 from steerable_probes.arrays import Matrix, Vector
-from steerable_search.records.codec import point_id, to_text
+from steerable_search.records.codec import point_id, reader, to_text
 from steerable_search.records.fields import (
     EXACT_FIELDS,
     ITEMS,
@@ -51,8 +51,8 @@ class Listing(msgspec.Struct, gc=False):
         return ((id, self.fields(id)) for id in self.own)
 
 
-read_listing = msgspec.json.Decoder(Listing).decode
-_read_fields = msgspec.json.Decoder(Fields).decode
+read_listing = reader(Listing)
+_read_fields = reader(Fields)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from steerable_probes.arrays import normalize
 from steerable_probes.direction import Direction
 from steerable_search.errors import MissingCollectionError
-from steerable_search.records.codec import from_text, point_id, to_text
+from steerable_search.records.codec import point_id, reader, to_text
 from steerable_search.store.interface import Collection, Json, Point, any_of
 from steerable_search.version import TrainedProbe, Version
 
@@ -33,21 +33,20 @@ def load_version(probes: Collection, search: str) -> Version:
     points = list(probes.scroll({"must": [any_of("version", [search])]}, vectors=[DIRECTION]))
     directions: dict[str, dict[str, Direction]] = {}
     for point in sorted(points, key=lambda point: point.payload.get("value", "")):
-        if point.vectors:
+        if point.payload["kind"] == DIRECTION and point.vectors:
             of_probe = directions.setdefault(point.payload["probe"], {})
             of_probe[point.payload["value"]] = Direction(normalize(point.vectors[DIRECTION]))
     texts = {(p.payload["kind"], p.payload.get("probe")): p.payload for p in points}
     try:
         head = texts["version", None]
-        trained = {
-            name: from_text(texts["probe", name]["json"], TrainedProbe) for name in head["probes"]
-        }
+        read = reader(TrainedProbe)
+        trained = {name: read(texts["probe", name]["json"]) for name in head["probes"]}
         trained = {name: replace(p, directions=directions[name]) for name, p in trained.items()}
     except KeyError:
         raise MissingCollectionError(
             f'the version "{search}" is gone or damaged. Restore the store from a copy.'
         ) from None
-    return replace(from_text(head["json"], Version), probes=trained)
+    return replace(reader(Version)(head["json"]), probes=trained)
 
 
 def delete_version(probes: Collection, search: str) -> None:

@@ -21,9 +21,13 @@ def check_name(name: str) -> str:
     return name
 
 
-def check_vector(name: str, vector: Vector) -> None:
+def is_storable(vector: Vector) -> bool:
     # Qdrant Edge stores NaN without complaint, and float16 turns a larger number into infinity.
-    if not float(np.abs(vector).max(initial=0)) <= FLOAT16_MAX:
+    return float(np.abs(vector).max(initial=0)) <= FLOAT16_MAX
+
+
+def check_vector(name: str, vector: Vector) -> None:
+    if not is_storable(vector):
         raise UsageError(
             f'The vector "{name}" holds NaN, infinity or a number beyond ±{FLOAT16_MAX:.0f}. '
             "Check where it was computed."
@@ -39,6 +43,13 @@ def check_points(points: Sequence[Point]) -> None:
 def missing(name: str, location: str) -> MissingCollectionError:
     return MissingCollectionError(
         f'{location} has no collection "{name}". Check the store and the name.'
+    )
+
+
+def damaged(what: object, cause: object) -> StoreError:
+    return StoreError(
+        f"{what} is damaged or cannot be read ({cause}). "
+        "Restore the store from a backup, or run steer ingest with a new --store."
     )
 
 

@@ -3,6 +3,8 @@
 import errno
 import os
 import socket
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -10,7 +12,7 @@ import pytest
 from steerable_search import Catalog
 from steerable_search.cli.output import replacing
 from steerable_search.errors import StoreError
-from steerable_search.store.edge import files
+from steerable_search.store.edge import damage
 from steerable_search.store.server import endpoint
 
 ITEM = "P0-blue-S"
@@ -59,7 +61,7 @@ def test_a_fault_of_this_program_is_not_called_damage(shop, monkeypatch, bug):
     def fail(_):
         raise bug
 
-    monkeypatch.setattr(files, "require_whole", fail)
+    monkeypatch.setattr(damage, "require_whole", fail)
     with Catalog.open(shop) as catalog, pytest.raises(bug):
         catalog.search(ITEM)
     bug = OSError  # control
@@ -79,3 +81,10 @@ def test_a_server_that_is_down_is_named(shop, failure, monkeypatch):
         ):
             assert f"{url} is not available" in failure(*command)
     assert os.listdir() == []
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="closes a descriptor in a forked child")
+def test_a_closed_output_is_no_traceback(shop):
+    command = [sys.executable, "-m", "steerable_search", "search", ITEM, "--store", shop]
+    done = subprocess.run(command, stderr=subprocess.PIPE, preexec_fn=lambda: os.close(1))
+    assert (done.returncode, done.stderr) == (0, b"")

@@ -10,8 +10,8 @@ from pathlib import Path
 from qdrant_edge import EdgeShard, FloatIndexParams
 
 from steerable_search.errors import StoreError
-from steerable_search.store.edge import files
-from steerable_search.store.edge.faults import explained
+from steerable_search.store.edge import damage, files
+from steerable_search.store.edge.faults import explained, require_space_to_load
 from steerable_search.store.edge.schema import has_hnsw, index_operation, shard_config, vector_specs
 from steerable_search.store.interface import IndexSpec
 
@@ -68,6 +68,7 @@ def _build(source: Path, target: Path) -> None:
             sys.stdout.flush()
             if sys.platform != "win32":
                 os.nice(10)
+            require_space_to_load(target)
             vectors = vector_specs(target)
             shard = EdgeShard.load(str(target), shard_config(vectors, build=True))
             shard.optimize()
@@ -76,7 +77,7 @@ def _build(source: Path, target: Path) -> None:
             shard.close()
             if not has_hnsw(vectors):  # it goes on being sealed, by the config that a load saves
                 EdgeShard.load(str(target), shard_config(vectors)).close()
-            files.take_inventory(target)
+            damage.take_inventory(target)
             files.sync([*target.rglob("*"), target])
     except StoreError as error:
         sys.exit(str(error))

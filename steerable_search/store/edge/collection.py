@@ -9,17 +9,19 @@ import qdrant_edge as edge
 from qdrant_edge import EdgeShard, UpdateOperation
 
 from steerable_search.errors import UsageError
+from steerable_search.store.edge.faults import Stored
 from steerable_search.store.edge.filters import edge_filter
 from steerable_search.store.edge.schema import PLACEHOLDER, index_operation
 from steerable_search.store.edge.search import search
 from steerable_search.store.edge.shard import BATCH, Shard
 from steerable_search.store.interface import Answer, IndexSpec, Json, PayloadKeys, Point, Query
 from steerable_search.store.request import selector
-from steerable_search.store.rules import check_points, not_json
+from steerable_search.store.rules import check_points, damaged, is_storable, not_json
 
 # Points read in one call to Edge, during which no other thread runs.
 PAGE = 256
 PAGE_WITH_VECTORS = 64
+_ABSURD_SCORE = 1e15  # beyond the dot product of any vectors that can be stored
 
 
 class EdgeCollection:
@@ -91,15 +93,20 @@ class EdgeCollection:
         return self.shard.read(EdgeShard.count, edge.CountRequest(True, edge_filter(filter)))
 
     def query(self, queries: Sequence[Query]) -> list[Answer]:
-        return search(self.shard, queries)
+        answers = search(self.shard, queries)
+        for answer in answers:  # a garbled vector comes first, with NaN or a vast score
+            if answer.scores and not abs(answer.scores[0]) < _ABSURD_SCORE:
+                raise damaged(self.shard.folder, "a vector is garbled")
+        return answers
 
 
 def _point(record: Any) -> Point:
-    vectors = {
-        name: np.fromiter(values, np.float32, len(values))
-        for name, values in (record.vector or {}).items()
-    }
-    return Point(str(record.id), record.payload or {}, vectors)
+    vectors = Stored()
+    for name, values in (record.vector or {}).items():
+        vectors[name] = np.fromiter(values, np.float32, len(values))
+        if not is_storable(vectors[name]):
+            raise damaged("The store", "a vector is garbled")
+    return Point(str(record.id), Stored(record.payload or ()), vectors)
 
 
 def _upsert(points: Sequence[Point], filler: Json) -> UpdateOperation:

@@ -1,17 +1,28 @@
 """What the disk and the engine can do wrong, as this library's errors."""
 
 import errno
+import mmap
+import os
 import shutil
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from json import JSONDecodeError
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from steerable_search.errors import SteerError, StoreError, UsageError
+from steerable_search.store.rules import damaged
 
 MB = 2**20
 _WRONG_REQUEST = ("Vector dimension error", "Not existing vector name", "Wrong input")
+
+
+class Stored(dict[str, Any]):
+    """A point's payload or vectors. Edge leaves out what a damaged file has lost."""
+
+    def __missing__(self, key: str) -> NoReturn:
+        raise damaged("The store", f'a point has lost its "{key}"')
 
 
 def reraise(error: BaseException, folder: Path) -> NoReturn:
@@ -45,10 +56,7 @@ def _explain(error: BaseException, folder: Path) -> SteerError:
         return StoreError(f"Cannot use {folder}: {cause}. Raise the limit (see ulimit).")
     if is_os_error(errno.ENOTDIR, errno.ENAMETOOLONG, errno.ELOOP):
         return StoreError(f"Cannot use {folder}: {cause}. Check the path.")
-    return StoreError(
-        f"{folder} is damaged or cannot be read ({cause}). "
-        "Restore the store from a backup, or run steer ingest with a new --store."
-    )
+    return damaged(folder, cause)
 
 
 @contextmanager
@@ -67,6 +75,28 @@ def require_space(folder: Path, needed: int = 64 * MB) -> None:
             f"The disk that holds {folder} is full ({free // MB} MB free, {needed // MB} MB "
             "needed). Free some space and try again."
         )
+
+
+def require_space_to_load(shard: Path) -> None:
+    """Edge reads all of each payload index. On a tmpfs, that fills the holes of its files."""
+    needed = MB
+    if shutil.disk_usage(shard).free < 4096 * MB and _reading_fills_holes(shard):
+        stats = [path.stat() for path in shard.glob("segments/*/payload_index/**/*")]
+        needed += sum(max(0, stat.st_size - stat.st_blocks * 512) for stat in stats)
+    require_space(shard, needed)
+
+
+def _reading_fills_holes(folder: Path) -> bool:
+    if sys.platform != "linux":
+        return False
+    from tempfile import TemporaryFile
+
+    require_space(folder, MB)
+    with TemporaryFile(dir=folder) as file:
+        file.truncate(mmap.PAGESIZE)
+        with mmap.mmap(file.fileno(), 0) as hole:
+            hole.read(1)
+        return os.fstat(file.fileno()).st_blocks > 0
 
 
 def closed(location: str) -> StoreError:

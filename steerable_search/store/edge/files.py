@@ -4,6 +4,7 @@ A loaded shard cannot be renamed, so a rebuilt one takes over by a rewrite of th
 """
 
 import os
+import re
 import shutil
 import sys
 from collections.abc import Iterable
@@ -12,9 +13,6 @@ from pathlib import Path
 from qdrant_edge import EdgeShard
 
 _POINTER = "live"
-_INVENTORY = "inventory"
-# Files that Edge would replace with empty ones. Once a shard has one, it keeps it.
-_IRREPLACEABLE = ("segments/*/*id_tracker.*", "segments/*/vector_storage*/vectors/*")
 # Each lists 8 bytes for a point: of the segment that takes writes, and of a read-only one.
 OPEN_POINTS = "segments/*/mutable_id_tracker.versions"
 SEALED_POINTS = "segments/*/id_tracker.versions"
@@ -26,34 +24,10 @@ def new_shard(collection: Path) -> Path:
 
 
 def live_shard(collection: Path) -> Path:
-    return collection / (collection / _POINTER).read_text("ascii").strip()
-
-
-def require_whole(shard: Path) -> None:
-    """Refuse a shard that Edge would load, only to lose data without a word.
-
-    It deletes a segment that has no version file, and ignores the writes that follow a lost log.
-    """
-    segments = [path for path in (shard / "segments").iterdir() if path.is_dir()]
-    if not segments or not os.listdir(shard / "wal"):
-        raise OSError("its segments or its log are missing")
-    for segment in segments:
-        (segment / "version.info").stat()
-    if (shard / _INVENTORY).exists():
-        for line in (shard / _INVENTORY).read_text("utf-8").splitlines():
-            name, _, least = line.partition("\t")
-            if (shard / name).stat().st_size < int(least or 1):
-                raise OSError(f"{name} is empty or cut short")
-
-
-def take_inventory(shard: Path) -> None:
-    """Note the files that `require_whole` must find from now on."""
-    lines = []
-    for path in (path for part in _IRREPLACEABLE for path in shard.glob(part)):
-        if size := path.stat().st_size:
-            only_grows = path.name.startswith("mutable_id_tracker")
-            lines.append(path.relative_to(shard).as_posix() + f"\t{size}" * only_grows)
-    replace(shard / _INVENTORY, "\n".join(lines))
+    name = (collection / _POINTER).read_text("ascii").strip()
+    if not re.fullmatch("shard-[0-9a-f]+", name):
+        raise OSError(f"{_POINTER} names no shard")
+    return collection / name
 
 
 def make_live(shard: Path) -> None:

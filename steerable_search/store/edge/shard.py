@@ -8,8 +8,15 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import qdrant_edge as edge
 from qdrant_edge import EdgeShard, UpdateOperation
 
-from steerable_search.store.edge import files, sealing, warming
-from steerable_search.store.edge.faults import MB, closed, explained, require_space, reraise
+from steerable_search.store.edge import damage, files, sealing, warming
+from steerable_search.store.edge.faults import (
+    MB,
+    closed,
+    explained,
+    require_space,
+    require_space_to_load,
+    reraise,
+)
 from steerable_search.store.edge.schema import can_seal, has_hnsw, vector_specs
 from steerable_search.store.hnsw import INDEXED_FROM
 from steerable_search.store.interface import Json, PayloadKeys
@@ -129,7 +136,7 @@ class Shard:
             if engine:
                 engine.close()
                 if keep and self._written:
-                    files.take_inventory(self._path)
+                    damage.take_inventory(self._path)
 
     def close(self) -> None:
         self.cancel_build()
@@ -144,10 +151,10 @@ class Shard:
             if self._engine is None:
                 if not self.folder.is_dir():
                     raise missing(self.folder.name, self._location)
-                require_space(self.folder, MB)
                 self._path = files.live_shard(self.folder)
+                require_space_to_load(self._path)
                 sealing.recover(self._path)
-                files.require_whole(self._path)
+                damage.require_whole(self._path)
                 self._engine = EdgeShard.load(str(self._path))
                 self._unsealed = sum(files.segment_sizes(self._path, files.OPEN_POINTS))
                 files.remove_other_shards(self._path)
@@ -193,6 +200,7 @@ class Shard:
             self._builder = builder = Builder(self._path, path)
             builder.wait_for_copy()
         builder.wait()
+        require_space_to_load(path)
         new = EdgeShard.load(str(path))
         try:
             for _ in range(_CATCH_UP_ROUNDS):  # each leaves less to do while writers wait
@@ -214,6 +222,7 @@ class Shard:
             indexes = self._new_indexes
             self._touched, self._new_indexes = set(), []
         for operation in indexes:
+            require_space(self.folder)
             new.update(operation)
         for start in range(0, len(ids), BATCH):
             give_way.get()()

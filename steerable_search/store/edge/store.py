@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections.abc import Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 from qdrant_edge import EdgeShard
@@ -69,9 +69,10 @@ class EdgeStore:
             cleanup.callback(shutil.rmtree, scratch, ignore_errors=True)
             path = files.new_shard(scratch)
             engine = EdgeShard.create(str(path), shard_config(vectors))
-            for operation in operations:
-                engine.update(operation)
-            engine.close()
+            with closing(engine):
+                for operation in operations:
+                    require_space(self._root)
+                    engine.update(operation)
             files.make_live(path)
             scratch.rename(folder)
             files.sync([self._root])
