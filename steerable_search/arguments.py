@@ -50,3 +50,11 @@ def checked_texts(what: str, values: object) -> list[str]:
     if isinstance(values, str | bytes) or not isinstance(values, Iterable):
         return [checked_text(what, values)]
     return [checked_text(what, value) for value in values]
+
+
+def parse_mapping(pairs: Iterable[str]) -> dict[str, str]:
+    """Read a feed's mapping as the command and the service take it."""
+    parts = [pair.partition("=") for pair in pairs]
+    if not all(name and column for name, _, column in parts):
+        raise UsageError("write each map as FIELD=COLUMN, such as id=SKU.")
+    return {name: column for name, _, column in parts}

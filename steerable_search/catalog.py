@@ -131,7 +131,7 @@ class Catalog:
         other_products, exclude: leave out the query's group, or items by id.
         min_match: the least likelihood, from 0 to 1, that a hit is the query's product.
         describe: further attributes to report for each hit.
-        version: "previous", or "plain" for unsteered neighbors in the raw embedding.
+        version: "previous", or "plain" for nearest neighbors in the raw embedding.
         """
         arguments = dict(locals())  # a copy: a debugger refills the original
         del arguments["self"]

@@ -47,7 +47,7 @@ class Items(Mapping[str, Item]):
         """Return a page of the items that have these words in their id, group or title.
 
         One item stands for the sizes that share its photo. `cursor` is the last page's `next`,
-        and `visible` the only fields to look in and to return.
+        and `visible` the only fields to look in and to return. It also hides unpublished items.
         """
         WHOLE_NUMBER.require(limit=limit)
         TEXT.allow(cursor=cursor)

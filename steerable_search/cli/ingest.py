@@ -23,10 +23,9 @@ SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
 def _mapping(ctx: click.Context, param: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
-    parts = [pair.partition("=") for pair in pairs]
-    if not all(name and column for name, _, column in parts):
-        raise click.BadParameter("write it as FIELD=COLUMN, such as id=SKU.")
-    return {name: column for name, _, column in parts}
+    from steerable_search.arguments import parse_mapping
+
+    return parse_mapping(pairs)
 
 
 def _shard(ctx: click.Context, param: click.Parameter, text: str) -> tuple[int, int]:

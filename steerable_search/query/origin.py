@@ -16,6 +16,7 @@ from steerable_search.records.listings import RETIRED, SHOWN, read_listing
 from steerable_search.records.manifest import Slot
 from steerable_search.records.records import Records
 from steerable_search.store.interface import Point, any_of
+from steerable_search.store.rules import damaged
 from steerable_search.version import STEER, Reading, Version
 
 if TYPE_CHECKING:
@@ -55,6 +56,8 @@ def stored_origin(records: Records, slot: Slot, name: str, raw: bool, live: bool
 
     def vector(point: Point) -> Vector:
         stored = point.vectors[using]
+        if not np.count_nonzero(stored):
+            raise damaged("The store", "a vector is blank")
         return version.fold.identity(stored) if using == STEER else normalize(stored)
 
     for point in points:

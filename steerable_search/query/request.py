@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, Literal
 
-from steerable_search.arguments import checked_text
+from steerable_search.arguments import FLAG, checked_text
 from steerable_search.errors import UsageError
 
 if TYPE_CHECKING:
@@ -77,6 +77,7 @@ class SearchRequest:
                 _check_names(option, names, MAX_EXCLUDED if option == "exclude" else MAX_TERMS)
         if self.one_per is not None and not isinstance(self.one_per, str):
             raise UsageError("one-per takes the name of one attribute or field.")
+        FLAG.allow(other_products=self.other_products, include_unavailable=self.include_unavailable)
         check_strength("strength", self.strength)
         if self.alpha is not None:
             check_strength("alpha", self.alpha)

@@ -9,7 +9,7 @@ from starlette.exceptions import HTTPException
 
 from steerable_ingest.downloads import is_url
 from steerable_ingest.job import is_within
-from steerable_search.errors import UsageError
+from steerable_search.arguments import parse_mapping
 from steerable_search.server.bodies import FeedOptions
 from steerable_search.server.settings import Settings
 
@@ -29,10 +29,8 @@ def permitted(source: str, folders: Sequence[Path]) -> str:
 
 def ingest_arguments(options: FeedOptions, settings: Settings) -> dict[str, Any]:
     """Return the arguments of `Catalog.ingest`. Only the operator widens what it may read."""
-    if not all("=" in pair for pair in options.map):
-        raise UsageError('write each entry of map as FIELD=COLUMN, such as "id=SKU".')
     return {
-        "mapping": dict(pair.split("=", 1) for pair in options.map),
+        "mapping": parse_mapping(options.map),
         "images": permitted(options.images, settings.feed_folders) if options.images else None,
         "index": options.index,
         "source": options.source,

@@ -130,11 +130,11 @@ def _encoder_for(
     if records is None:
         if has_vectors and not (names or quality):
             return None
-        return ImageEncoder(EncoderChoice.parse(names or "dinov2", quality or "standard"))
+        return ImageEncoder(EncoderChoice.parse(names, quality))
     stored = records.manifest.encoder
     if names or quality:
         own = stored.choice if stored else EncoderChoice()
-        asked = EncoderChoice.parse(names or own.names, quality or own.quality)
+        asked = EncoderChoice.parse(names, quality, own)
         if stored is None or asked != own:
             held = f"embeddings of {own}" if stored else "supplied vectors"
             raise IngestError(

@@ -106,6 +106,7 @@ class Frame:
         (lambda _: Catalog.open(None), "store takes a text or a path, not None"),
         (lambda _: Catalog.open("store", Path("shoes")), "name takes a text, not .*Path"),
         (lambda c: c.run(ITEM), "takes a SearchRequest"),
+        (lambda c: c.search(ITEM, include_unavailable="false"), "takes True or False"),
         (lambda c: c.explain(ITEM), "takes a SearchRequest"),
         (lambda c: c.sweep(SearchRequest(ITEM, away="color"), strengths=2), "list of numbers"),
         (lambda c: c.ingest(None), "feed takes"),

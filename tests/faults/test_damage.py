@@ -32,6 +32,7 @@ HARMS = {
     "noise": overwrite(NOISE),
     "noise further on": overwrite(NOISE, 4096),
     "zeros": overwrite(bytes(4096)),
+    "all zeros": overwrite(bytes(2**20)),
 }
 OPEN = [
     ("../../../live", "zeros"),
@@ -47,6 +48,8 @@ OPEN = [
     ("vector_storage-steer/deleted/status.dat", "cut"),
     ("vector_storage-steer/vectors/chunk_0.mmap", "noise"),
     ("vector_storage-steer/vectors/chunk_0.mmap", "noise further on"),
+    ("vector_storage-steer/vectors/chunk_0.mmap", "all zeros"),
+    ("payload_storage/tracker.dat", "zeros"),
 ]
 SEALED = [
     ("id_tracker.mappings", "noise"),

@@ -11,6 +11,7 @@ from typing import Any
 import qdrant_edge as edge
 from qdrant_edge import EdgeShard
 
+from steerable_search.store.edge.faults import Stored
 from steerable_search.store.edge.filters import edge_filter
 from steerable_search.store.edge.shard import Memo, Shard
 from steerable_search.store.hnsw import ACORN, GRAPH
@@ -70,7 +71,7 @@ def _points(shard: Shard, query: Query, hits: list[Any], memo: Memo | None) -> I
         if memo is None or memo is not shard.memo:
             known, memo, records = {}, None, _still_matching(shard, query, ids)
         for record in records:
-            id, payload = record.id, record.payload or {}
+            id, payload = record.id, record.payload or Stored()
             known[id.int] = str(id), payload
             if memo:
                 memo.size += _ENTRY_BYTES + sum(map(sys.getsizeof, payload.values()))
