@@ -69,7 +69,10 @@ def bare_shard(items, sizes):
         shard.optimize()
         shard.close()
 
-    return edge.EdgeShard.load(str(kept(f"bare-{items}-{sizes}", make)))
+    shard = edge.EdgeShard.load(str(kept(f"bare-{items}-{sizes}", make)))
+    for page in pages(range(items)):  # off the disk, as the product's own are after a few searches
+        shard.retrieve(page, True, False)
+    return shard
 
 
 def bare_top(shard, vector, ef=None, exact=False):
