@@ -54,7 +54,8 @@ class Candidates:
     def queries(
         self, limit: int, conditions: Sequence[Json], exact: bool = False, along: Json | None = None
     ) -> list[Query]:
-        queries, ef = [], max(self._ef, limit)
+        # Hits beyond the first round lie further afield than the calibration went.
+        queries, ef = [], max(self._ef if limit <= OPENING[0] else 2 * self._ef, limit)
         for aim in self._aims:
             must = [*conditions, *aim.conditions]
             filter, path = {"must": must} if must else None, None if aim.conditions else along
