@@ -71,7 +71,7 @@ def rerun(folder, scale):
     print("  model libraries that the rerun loaded:", ", ".join(runs[0][1]) or "none")
     command = [Path(sys.executable).with_name("steer"), "ingest", feed, "--store", store]
     whole = [timed(subprocess.run, command, capture_output=True, check=True) for _ in range(3)]
-    show("  the whole steer ingest process", median(whole), first, "< 0.5 s")
+    show("  the whole steer ingest process", median(whole), first, "< 0.01")
 
 
 def stock(folder, scale):
