@@ -5,13 +5,11 @@
 
 import io
 import sys
-from collections.abc import Sequence
 from importlib import import_module
 from typing import Any
 
 import click
 
-from steerable_search.cli.ending import WHOLE_PROCESS
 from steerable_search.cli.faults import reported
 from steerable_search.errors import did_you_mean
 
@@ -33,9 +31,6 @@ COMMANDS = {
 
 
 class Steer(click.Group):
-    def __call__(self, args: Sequence[str] | None = None, **options: Any) -> Any:
-        return self.main(args, obj=WHOLE_PROCESS if args is None else None, **options)
-
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 

@@ -6,17 +6,15 @@ from the disk again. A store is made to survive a kill, and the system releases 
 
 import os
 import sys
-
-import click
+from pathlib import Path
 
 from steerable_search.cli.faults import DONE
 
-# The context's object, when the command is the process's one job rather than a call from Python.
-WHOLE_PROCESS = object()
-
 
 def end_without_closing() -> None:
-    if click.get_current_context().obj is WHOLE_PROCESS:
+    """Do nothing where another program has called the command, and goes on after it."""
+    program = next((part for part in sys.orig_argv[1:] if not part.startswith("-")), "")
+    if program == "steerable_search" or Path(program).stem == "steer":
         for stream in filter(None, (sys.stdout, sys.stderr)):
             stream.flush()
-        os._exit(DONE)
+        os._exit(DONE)  # a usual exit would release the lock while Edge still has its log open

@@ -128,3 +128,15 @@ def test_catalog_text_cannot_control_the_terminal(steer, feed):
     for output in outputs:
         assert "2j" in output.lower()  # control: the text is there
         assert not set(output) & set("\x1b\x07\x9b\u202e")
+
+
+def test_a_program_that_calls_a_search_goes_on_after_it(shared_store):
+    code = """
+from steerable_search.cli import main
+for _ in range(2):  # the first has let go of the store
+    main(standalone_mode=False)
+print("went on")
+"""
+    command = [sys.executable, "-c", code, "search", "P1-red-S"]
+    ended = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert ended.stdout.endswith("went on\n")
