@@ -133,3 +133,17 @@ def test_a_rust_panic_is_a_store_error_but_an_interrupt_is_not(tmp_path):
         raise panic("out of range")
     with pytest.raises(KeyboardInterrupt), explained(tmp_path):
         raise KeyboardInterrupt
+
+
+def test_a_store_that_is_left_open_is_closed_before_its_lock_is_released(tmp_path):
+    code = """
+import sys
+from steerable_search.store import open_store
+from tests.store.points import VECTORS, point
+store = open_store(sys.argv[1], create=True)
+store.create("c", VECTORS, {}).upsert([point(1)])
+"""
+    subprocess.run(
+        [sys.executable, "-c", code, tmp_path], check=True, cwd=Path(__file__).parents[2]
+    )
+    assert list(tmp_path.glob("*/c/*/inventory"))  # which only an orderly close writes

@@ -1,10 +1,12 @@
 """The embedded store: a folder that holds a folder for each collection."""
 
+import atexit
 import os
 import shutil
 from collections.abc import Mapping
 from contextlib import ExitStack, closing
 from pathlib import Path
+from weakref import WeakSet
 
 from qdrant_edge import EdgeShard
 
@@ -31,7 +33,7 @@ class EdgeStore:
         self.location = str(folder)
         self._root = Path(os.path.expanduser(folder)).absolute() / COLLECTIONS
         self._collections: dict[str, EdgeCollection] = {}
-        self._holder: int | None = os.getpid()
+        self.holder: int | None = os.getpid()
         with explained(folder):
             if not self._root.is_dir():
                 if not create:
@@ -42,6 +44,7 @@ class EdgeStore:
                 _require_unused(self._root.parent)
                 self._root.mkdir(parents=True, exist_ok=True)
             self._lock = hold(self._root, self.location)
+            _OPEN.add(self)
             for leftover in self._root.glob(f"{_SCRATCH}*"):
                 shutil.rmtree(leftover, ignore_errors=True)
 
@@ -50,7 +53,7 @@ class EdgeStore:
             return sorted(name for name in os.listdir(self._root) if not name.startswith("."))
 
     def collection(self, name: str) -> EdgeCollection:
-        if self._holder != os.getpid():  # a forked child does not hold the lock either
+        if self.holder != os.getpid():  # a forked child does not hold the lock either
             raise closed(self.location)
         return self._collections.get(name) or self._collections.setdefault(
             name, EdgeCollection(Shard(self._root / check_name(name), self.location, self._lock))
@@ -88,7 +91,7 @@ class EdgeStore:
         shutil.rmtree(scratch, ignore_errors=True)
 
     def close(self) -> None:
-        self._holder = None
+        self.holder = None
         with ExitStack() as steps:  # all of them run, even if one fails
             steps.callback(self._lock.release)
             for collection in list(self._collections.values()):
@@ -96,6 +99,17 @@ class EdgeStore:
 
     def _scratch(self) -> Path:
         return self._root / f"{_SCRATCH}{os.urandom(6).hex()}"
+
+
+_OPEN: WeakSet[EdgeStore] = WeakSet()
+
+
+@atexit.register
+def _close_what_is_left_open() -> None:
+    """filelock lets go at exit, and would let another process in while Edge is still writing."""
+    for store in list(_OPEN):
+        if store.holder == os.getpid():
+            store.close()
 
 
 def _require_unused(folder: Path) -> None:
