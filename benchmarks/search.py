@@ -89,7 +89,7 @@ def by_id(folder, scale):
 def _by_id(items, sizes):
     print(f"{items:,} items, {sizes} to a photo")
     shard, numbers = bare_shard(items, sizes), queries(items)
-    asked = queries(items, items)[:10_000]
+    asked = queries(items, items)[:10_000]  # more than the race takes from `unrepeated`
     vectors = {record.id: record.vector for record in shard.retrieve(asked, False, True)}
     with Catalog.open(large(items, sizes)) as catalog:
         searches = {name: partial(steered, catalog, **each) for name, each in VARIATIONS.items()}

@@ -90,8 +90,7 @@ class Rules:
     def items(self, listing: Listing) -> Iterator[tuple[str, Fields]]:
         """Yield the items that may be hits, of a listing that Qdrant found to pass `where`."""
         unsure = self._where and len(listing.own) > 1
-        for id in listing.own:
-            fields = listing.fields(id)
+        for id, fields in listing.items():
             if self._only_available and fields.get("available") is False:
                 continue
             if not unsure or self._passes(id, fields):

@@ -66,7 +66,7 @@ def _points(shard: Shard, query: Query, hits: list[Any], memo: Memo | None) -> I
         batch = hits[start : start + READ_AT_ONCE]
         ids = [hit.id for hit in batch]
         records: list[Any] = []
-        if unread := [id for id in ids if id.int not in known]:
+        if memo and (unread := [id for id in ids if id.int not in known]):
             records = shard.read(EdgeShard.retrieve, unread, selector(query.payload), False)
         if memo is None or memo is not shard.memo:
             known, memo, records = {}, None, _still_matching(shard, query, ids)
