@@ -15,8 +15,8 @@ import numpy as np
 
 from benchmarks.harness import in_new_process, own_megabytes, peak
 from steerable_search import Catalog
-from steerable_search.connection import Connection
-from steerable_search.recipe import Recipe
+from steerable_search.model.recipe import Recipe
+from steerable_search.storage.connection import Connection
 
 KEPT = Path(os.environ.get("STEER_BENCH_STORES", "build/benchmarks"))
 ATTRIBUTES = ("color", "material", "kind")
@@ -106,7 +106,7 @@ def large(items, sizes=1):
 
 def _load(store, items, sizes):
     # The training replaces the search index that an ingest ends with, so it is not built.
-    with Catalog.open(store) as catalog, patch("steerable_search.writing.ingest.index_live"):
+    with Catalog.open(store) as catalog, patch("steerable_search.jobs.ingest.job.index_live"):
         catalog.ingest(perturbed(items, sizes))
         records = catalog.connection.records()
         records.items.collection.optimize()
@@ -115,8 +115,8 @@ def _load(store, items, sizes):
 
 def _train(store):
     """Train all three probes into one version, as `--refit` does, to build one index."""
-    from steerable_search.training.trainer import Trainer
-    from steerable_search.writing.switch import changing_version, install
+    from steerable_search.jobs.train.trainer import Trainer
+    from steerable_search.storage.switch import changing_version, install
 
     started, disk = {}, [_disk_megabytes(store)]
 

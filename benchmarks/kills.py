@@ -73,7 +73,7 @@ def run(job, store, products, kill_after=None):
     """Do the job in another process. Return its seconds, or None if it was killed."""
     context = get_context("forkserver")
     context.set_forkserver_preload(
-        ["steerable_search.catalog", "steerable_search.training.trainer"]
+        ["steerable_search.catalog", "steerable_search.jobs.train.trainer"]
     )
     hear, started = context.Pipe(duplex=False)
     process = context.Process(target=_work, args=(job, store, products, started))

@@ -10,9 +10,9 @@ from steerable_probes.fit.queries import Truth
 from steerable_probes.metrics import first_hit_ranks
 from steerable_search import Catalog
 from steerable_search.cli.evaluate import print_evaluation
-from steerable_search.evaluation.baselines import FORMULA
-from steerable_search.evaluation.results import CASES
-from steerable_search.training.words import word_vectors
+from steerable_search.jobs.evaluate.baselines import FORMULA
+from steerable_search.jobs.train.words import word_vectors
+from steerable_search.model.evaluation import CASES
 
 SPLITS = 5
 

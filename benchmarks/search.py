@@ -12,8 +12,8 @@ import qdrant_edge as edge
 from benchmarks.catalogs import kept, large, perturbed
 from benchmarks.harness import in_new_process, own_megabytes, race, show
 from steerable_search import Catalog
-from steerable_search.records.paging import pages
-from steerable_search.store.edge.collection import EdgeCollection
+from steerable_search.storage.paging import pages
+from steerable_search.storage.qdrant.embedded.collection import EdgeCollection
 
 COLORS = ("black", "blue", "brown", "gray", "green", "red", "white")
 VARIATIONS = {

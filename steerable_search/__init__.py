@@ -16,10 +16,10 @@ from steerable_search.errors import (
 
 if TYPE_CHECKING:
     from steerable_search.catalog import Catalog
-    from steerable_search.query.request import SearchRequest
-    from steerable_search.query.results import Hit, Results
-    from steerable_search.report import ProbeReport
-    from steerable_search.writing.existing import QdrantCollection
+    from steerable_search.jobs.ingest.existing import QdrantCollection
+    from steerable_search.model.report import ProbeReport
+    from steerable_search.model.request import SearchRequest
+    from steerable_search.model.results import Hit, Results
 
 __all__ = [
     "Catalog",
@@ -41,11 +41,11 @@ __all__ = [
 # Imported at first use, so that `steer --help` does not wait for NumPy.
 _HOMES = {
     "Catalog": "catalog",
-    "Hit": "query.results",
-    "ProbeReport": "report",
-    "QdrantCollection": "writing.existing",
-    "Results": "query.results",
-    "SearchRequest": "query.request",
+    "Hit": "model.results",
+    "ProbeReport": "model.report",
+    "QdrantCollection": "jobs.ingest.existing",
+    "Results": "model.results",
+    "SearchRequest": "model.request",
 }
 
 

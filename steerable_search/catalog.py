@@ -8,7 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from steerable_search.arguments import (
+from steerable_search.errors import NotFoundError, UsageError, translated
+from steerable_search.jobs.probes import Probes
+from steerable_search.model.arguments import (
     FLAG,
     PATH,
     TEXT,
@@ -17,15 +19,13 @@ from steerable_search.arguments import (
     checked_text,
     checked_texts,
 )
-from steerable_search.connection import Connection
-from steerable_search.errors import NotFoundError, UsageError, translated
-from steerable_search.info import CatalogInfo, catalog_info
-from steerable_search.items import Items
-from steerable_search.probes import Probes
-from steerable_search.query.request import Names, SearchRequest, Terms, VersionName, Where
-from steerable_search.query.results import Results
-from steerable_search.query.search import explain, search
-from steerable_search.query.suggestions import unknown_item
+from steerable_search.model.request import Names, SearchRequest, Terms, VersionName, Where
+from steerable_search.model.results import Results
+from steerable_search.search.items import Items
+from steerable_search.search.search import explain, search
+from steerable_search.search.suggestions import unknown_item
+from steerable_search.storage.connection import Connection
+from steerable_search.storage.info import CatalogInfo, catalog_info
 
 if TYPE_CHECKING:
     import threading
@@ -36,13 +36,13 @@ if TYPE_CHECKING:
     from steerable_ingest.feeds.reader import Source
     from steerable_ingest.job import IngestSummary
     from steerable_probes.direction import Method
-    from steerable_search.copying.result import CopyResult
-    from steerable_search.evaluation.results import Evaluation
-    from steerable_search.report import ProbeReport
-    from steerable_search.sweep import Sweep
-    from steerable_search.training.definition import Examples
-    from steerable_search.writing.summary import IngestResult
-    from steerable_search.writing.switch import OnStep
+    from steerable_search.jobs.copy.result import CopyResult
+    from steerable_search.jobs.ingest.summary import IngestResult
+    from steerable_search.jobs.train.definition import Examples
+    from steerable_search.model.evaluation import Evaluation
+    from steerable_search.model.report import ProbeReport
+    from steerable_search.search.sweep import Sweep
+    from steerable_search.storage.switch import OnStep
 
 _REQUEST = Kind(SearchRequest, "a SearchRequest")
 _STEPS = Kind(Collection, "a list of numbers")
@@ -151,7 +151,7 @@ class Catalog:
         alphas: Sequence[float] | None = None,
     ) -> Sweep:
         """Run one search at several strengths, or at several alphas of the plain formula."""
-        from steerable_search.sweep import sweep
+        from steerable_search.search.sweep import sweep
 
         _REQUEST.require(request=request)
         _STEPS.allow(strengths=strengths, alphas=alphas)
@@ -194,7 +194,7 @@ class Catalog:
         from steerable_ingest.downloads import Downloader
         from steerable_ingest.feeds import read_feed
         from steerable_ingest.job import IngestOptions
-        from steerable_search.writing.ingest import run_ingest
+        from steerable_search.jobs.ingest.job import run_ingest
 
         _FEED.require(feed=feed)
         if hasattr(feed, "columns"):  # going through it would give its columns, not its rows
@@ -225,8 +225,8 @@ class Catalog:
 
     def delete(self, ids: Names) -> int:
         """Remove items, and return how many. If one is unknown, none is removed."""
-        from steerable_search.writing import changes
-        from steerable_search.writing.ingest import sweep_if_alone
+        from steerable_search.jobs.ingest.job import sweep_if_alone
+        from steerable_search.storage import changes
 
         records, wanted = self._connection.records(), dict.fromkeys(checked_texts("ids", ids))
         changes.recover(records)
@@ -241,7 +241,7 @@ class Catalog:
 
         Searches and writes go on meanwhile. It returns at once if there is little to index.
         """
-        from steerable_search.writing.indexing import index_live
+        from steerable_search.storage.indexing import index_live
 
         index_live(self._connection.records())
 
@@ -263,8 +263,8 @@ class Catalog:
         `api_key` is the destination's. Another server's defaults to QDRANT_DESTINATION_API_KEY.
         """
         from steerable_ingest.downloads import Downloader
-        from steerable_search.copying.destination import opened
-        from steerable_search.copying.job import new_encoder, run_copy
+        from steerable_search.jobs.copy.destination import opened
+        from steerable_search.jobs.copy.job import new_encoder, run_copy
 
         PATH.require(destination=destination)
         TEXT.allow(name=name, encoder=encoder, quality=quality)
@@ -296,8 +296,8 @@ class Catalog:
         into families. Without labels, give `words`, or `positive` and `negative` examples (ids,
         files or folders). `refit` fits the identity space anew, and `force` overrides the gate.
         """
-        from steerable_search.training.definition import Definition
-        from steerable_search.training.trainer import Trainer
+        from steerable_search.jobs.train.definition import Definition
+        from steerable_search.jobs.train.trainer import Trainer
 
         TEXT.allow(field=field)
         FLAG.allow(refit=refit, force=force, local_files=local_files)
@@ -308,7 +308,7 @@ class Catalog:
 
     def rollback(self) -> int:
         """Swap the live version with the previous one, and return the number now live."""
-        from steerable_search.writing.switch import roll_back
+        from steerable_search.storage.switch import roll_back
 
         return roll_back(self._connection.records()).number
 
@@ -324,7 +324,7 @@ class Catalog:
 
         `through_store` ranks this product's row with `search` on scratch catalogs, not in memory.
         """
-        from steerable_search.evaluation.protocol import evaluate
+        from steerable_search.jobs.evaluate.protocol import evaluate
 
         WHOLE_NUMBER.require(splits=splits)
         with translated():

@@ -53,7 +53,7 @@ def stated_or_predicted(stated: Matrix, known: Mask, predicted: Matrix) -> Matri
 
 
 @dataclass(frozen=True)
-class Fold:
+class VectorLayout:
     """How the extra axes are stored. HNSW links items by their stored vectors, and must do so
     by identity or the graph falls apart. So the axes are centered and made small; queries undo
     the scale, and the center shifts all scores alike."""

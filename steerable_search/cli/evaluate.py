@@ -14,7 +14,7 @@ from steerable_search.cli.terminal import counted, note, print_facts, print_json
 
 if TYPE_CHECKING:
     from steerable_search import Catalog
-    from steerable_search.evaluation.results import Estimate, Evaluation
+    from steerable_search.model.evaluation import Estimate, Evaluation
 
 SIDES = ("away", "toward")
 HEADINGS = {"hit_at_1": "hit@1", "hit_at_10": "hit@10", "wanted": "wanted", "kept": "kept"}

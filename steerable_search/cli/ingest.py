@@ -23,7 +23,7 @@ SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
 def _mapping(ctx: click.Context, param: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
-    from steerable_search.arguments import parse_mapping
+    from steerable_search.model.arguments import parse_mapping
 
     return parse_mapping(pairs)
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, TextIO
 from steerable_search.cli.terminal import as_json_text, printable
 
 if TYPE_CHECKING:
-    from steerable_search.report import Prediction
+    from steerable_search.model.report import Prediction
 
 
 def write_csv(predictions: Iterable["Prediction"], file: TextIO) -> None:

@@ -15,7 +15,7 @@ from steerable_search.cli.terminal import note, print_json, print_table
 
 if TYPE_CHECKING:
     from steerable_search import Catalog, Hit, Results
-    from steerable_search.query.results import AttributeValue
+    from steerable_search.model.results import AttributeValue
 
 
 @click.command()

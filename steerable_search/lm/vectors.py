@@ -15,9 +15,9 @@ from steerable_search.lm.examples import Examples, read_examples
 from steerable_search.lm.model import TEMPERATURE, LanguageModel
 from steerable_search.lm.saved import SavedVectors, TrainedVector
 from steerable_search.lm.soundness import calibrate
-from steerable_search.query.request import MAX_STRENGTH, Terms, check_strength
-from steerable_search.query.terms import parse_terms
-from steerable_search.store import open_store
+from steerable_search.model.request import MAX_STRENGTH, Terms, check_strength
+from steerable_search.search.terms import parse_terms
+from steerable_search.storage.qdrant import open_store
 
 Model = str | Path | LanguageModel
 SWEEP = (-2, -1, -0.5, -0.25, 0, 0.25, 0.5, 1, 2)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import cycle, groupby
 
-from steerable_search.evaluation.results import CurvePoint
+from steerable_search.model.evaluation import CurvePoint
 
 WIDTH, HEIGHT = 520, 320  # of the plot, without its axes
 # Okabe and Ito's colors, which color-blind readers can tell apart.

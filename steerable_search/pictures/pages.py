@@ -6,11 +6,11 @@ from collections.abc import Iterator, Mapping
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from steerable_search.catalog import Catalog
-from steerable_search.evaluation.results import Evaluation
+from steerable_search.model.evaluation import Evaluation
+from steerable_search.model.request import SearchRequest
+from steerable_search.model.results import Results
 from steerable_search.pictures.chart import trade_offs
 from steerable_search.pictures.tiles import hit_tiles, query_tile, spelled
-from steerable_search.query.request import SearchRequest
-from steerable_search.query.results import Results
 
 _QUERY = ("item", "image", "text", "vector")  # shown as a tile, not among the options
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from steerable_ingest.images import THUMBNAIL_SIDE, open_image, thumbnail
 from steerable_search.catalog import Catalog
 from steerable_search.errors import translated
-from steerable_search.query.request import SearchRequest
-from steerable_search.query.results import AttributeValue, Results
+from steerable_search.model.request import SearchRequest
+from steerable_search.model.results import AttributeValue, Results
 
 
 @dataclass(frozen=True)

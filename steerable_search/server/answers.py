@@ -3,8 +3,8 @@
 from msgspec import Struct
 
 from steerable_ingest.item import Fields
-from steerable_search.query.results import AttributeValue
-from steerable_search.report import ProbeReport
+from steerable_search.model.report import ProbeReport
+from steerable_search.model.results import AttributeValue
 from steerable_search.server.refusals import Cause
 
 

@@ -5,8 +5,8 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 
 from steerable_probes.direction import Method
-from steerable_search.evaluation.results import MAX_SPLITS
-from steerable_search.query.request import VersionName
+from steerable_search.model.evaluation import MAX_SPLITS
+from steerable_search.model.request import VersionName
 
 MAX_BATCH = 100
 MAX_IDS = 1000

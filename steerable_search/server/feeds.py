@@ -9,7 +9,7 @@ from starlette.exceptions import HTTPException
 
 from steerable_ingest.downloads import is_url
 from steerable_ingest.job import is_within
-from steerable_search.arguments import parse_mapping
+from steerable_search.model.arguments import parse_mapping
 from steerable_search.server.bodies import FeedOptions
 from steerable_search.server.settings import Settings
 

@@ -12,12 +12,12 @@ from starlette.exceptions import HTTPException
 from steerable_ingest.values import field_name
 from steerable_search.catalog import Catalog
 from steerable_search.errors import NotFoundError, SteerError, StoreUnavailableError
-from steerable_search.records.records import Records
 from steerable_search.server.jobs import Jobs
 from steerable_search.server.metrics import Metrics
 from steerable_search.server.settings import Settings
 from steerable_search.server.turns import taking_turns
 from steerable_search.server.view import View
+from steerable_search.storage.records import Records
 
 T = TypeVar("T")
 PHOTOS_AT_ONCE, WRITES_AT_ONCE = 2, 4

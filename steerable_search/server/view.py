@@ -7,13 +7,13 @@ from pathlib import PureWindowsPath
 
 from steerable_ingest.item import Fields, Item
 from steerable_search.errors import NotFoundError
-from steerable_search.finder import ShownItem, is_withheld
-from steerable_search.info import CatalogInfo
-from steerable_search.items import Items
-from steerable_search.query.results import Results
-from steerable_search.records.fields import only
-from steerable_search.report import ProbeReport, Typical
-from steerable_search.version import TrainedProbe
+from steerable_search.model.report import ProbeReport, Typical
+from steerable_search.model.results import Results
+from steerable_search.model.version import TrainedProbe
+from steerable_search.search.finder import ShownItem, is_withheld
+from steerable_search.search.items import Items
+from steerable_search.storage.fields import only
+from steerable_search.storage.info import CatalogInfo
 
 _ADDRESSES = ("image", "link")
 _USER = re.compile(r"^((?:[a-z][a-z0-9+.-]*:)?//)[^/?#]*@", re.IGNORECASE)

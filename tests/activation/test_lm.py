@@ -13,7 +13,7 @@ from steerable_search import Catalog, SteerError, StoreError
 from steerable_search.cli import main
 from steerable_search.lm import LanguageModel, Vectors, soundness
 from steerable_search.lm.model import Completion
-from steerable_search.store import open_store
+from steerable_search.storage.qdrant import open_store
 from tests.activation.tiny import BAD, GOOD, WORDS, tiny_model, tiny_tokenizer
 from tests.catalogs import garments
 

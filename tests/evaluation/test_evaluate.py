@@ -4,8 +4,8 @@ from qdrant_client import QdrantClient, models
 
 from steerable_probes.arrays import normalize
 from steerable_search import Catalog, TrainingError
-from steerable_search.evaluation import baselines
-from steerable_search.evaluation.results import CASES, PRODUCT
+from steerable_search.jobs.evaluate import baselines
+from steerable_search.model.evaluation import CASES, PRODUCT
 from tests.catalogs import garments
 
 

@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 from steerable_search import Catalog, StoreError
-from steerable_search.records.listings import SHOWN
-from steerable_search.store.edge import files, shard
-from steerable_search.store.interface import Point
+from steerable_search.storage.listings import SHOWN
+from steerable_search.storage.qdrant.embedded import files, shard
+from steerable_search.storage.qdrant.interface import Point
 from tests.catalogs import garments
 
 ITEM = "P0-blue-S"
@@ -117,7 +117,7 @@ def test_garbled_text_in_a_payload_is_damage():
 def test_a_disk_that_fills_as_it_is_read_must_have_room_for_the_indexes(stores, monkeypatch):
     usage = shutil.disk_usage(".")._replace(free=40 * 2**20)
     monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
-    fills = "steerable_search.store.edge.faults._reading_fills_holes"
+    fills = "steerable_search.storage.qdrant.embedded.faults._reading_fills_holes"
     monkeypatch.setattr(fills, lambda _: False)
     with Catalog.open(stores["open"]) as catalog:
         assert catalog.search(ITEM)

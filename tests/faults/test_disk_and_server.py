@@ -12,8 +12,8 @@ import pytest
 from steerable_search import Catalog
 from steerable_search.cli.output import replacing
 from steerable_search.errors import StoreError
-from steerable_search.store.edge import damage
-from steerable_search.store.server import endpoint
+from steerable_search.storage.qdrant.embedded import damage
+from steerable_search.storage.qdrant.remote import endpoint
 
 ITEM = "P0-blue-S"
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from steerable_search import Catalog
 from steerable_search.demo import draw_catalog
-from steerable_search.records.manifest import FORMAT
+from steerable_search.storage.manifest import FORMAT
 
 HERE = Path(__file__).parent
 ITEM = "shirt-01-red-solid"

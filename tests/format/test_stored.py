@@ -7,7 +7,7 @@ import pytest
 
 from steerable_search import Catalog, StoreError
 from steerable_search.demo import draw_catalog
-from steerable_search.records import manifest
+from steerable_search.storage import manifest
 from tests.format.make_store import HERE, ITEM, contents
 
 

@@ -4,7 +4,7 @@ from html.parser import HTMLParser
 import pytest
 
 from steerable_search import Catalog, SearchRequest
-from steerable_search.evaluation.results import CurvePoint
+from steerable_search.model.evaluation import CurvePoint
 from steerable_search.pictures import evaluation_page, results_page
 from steerable_search.pictures.chart import HEIGHT, WIDTH, trade_offs
 from tests.catalogs import garments

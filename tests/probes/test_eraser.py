@@ -49,6 +49,7 @@ def test_erasing_positions_from_dinov2_patches_as_rasa_does():
     views = []
     for _ in range(48):  # turned and cut at random, so that content says nothing of position
         left, top = chance.integers(40, 90, size=2)
+        left, top = int(left), int(top)
         view = scene.rotate(chance.uniform(0, 360)).crop((left, top, left + 112, top + 112))
         views.append(np.asarray(view, np.float32).transpose(2, 0, 1) / 64 - 2)
     tokens = model.eval().forward_features(torch.tensor(np.array(views)))[:, 1:].numpy()

@@ -6,7 +6,7 @@ from steerable_probes.arrays import normalize
 from steerable_probes.attribute import Attribute
 from steerable_probes.direction import Direction, mean_difference
 from steerable_probes.identity import Hub
-from steerable_probes.score import Fold, Push
+from steerable_probes.score import Push, VectorLayout
 
 chance = np.random.default_rng(0)
 
@@ -14,7 +14,7 @@ chance = np.random.default_rng(0)
 def test_one_dot_product_gives_the_steered_score():
     identity, query = normalize(chance.normal(size=(50, 8))), normalize(chance.normal(size=8))
     hubs, evidence = chance.random(50, np.float32), -chance.random((50, 4), np.float32)
-    fold = Fold(chance.normal(size=5).astype(np.float32), scale=0.3)
+    fold = VectorLayout(chance.normal(size=5).astype(np.float32), scale=0.3)
     items, vector = fold.items(identity, hubs, [evidence]), fold.query(query, {1: 2, 3: 0.5})
     expected = identity @ query - hubs + 2 * evidence[:, 1] + 0.5 * evidence[:, 3]
     assert items @ vector + fold.shift(vector) == pytest.approx(expected, abs=1e-5)

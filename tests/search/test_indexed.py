@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from steerable_search import Catalog
-from steerable_search.store.edge import shard
-from steerable_search.writing import indexing
+from steerable_search.storage import indexing
+from steerable_search.storage.qdrant.embedded import shard
 
 COLORS = ("red", "blue", "green")
 DIMENSION = 384  # at which a value has links of its own from 670 points on
@@ -36,7 +36,7 @@ def exhaustive(catalog, id, allowed):
     records = catalog.connection.records()
     version, search = records.version(records.manifest.live), records.search(records.manifest.live)
     points = {p.payload["items"][0]["id"]: p for p in search.scroll(vectors=["steer"])}
-    query = version.fold.query(version.fold.identity(points[id].vectors["steer"]), {})
+    query = version.layout.query(version.layout.identity(points[id].vectors["steer"]), {})
     scores = {
         id: point.vectors["steer"] @ query
         for id, point in points.items()

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from steerable_search import NotFoundError
-from steerable_search.query import candidates, suggestions
+from steerable_search.search import candidates, suggestions
 from tests.catalogs import garments
 from tests.search.shop import QUERY, build, ids, photo, product
 

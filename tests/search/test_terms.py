@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from steerable_search import NotFoundError, UsageError
-from steerable_search.query.terms import Term, parse_terms
+from steerable_search.search.terms import Term, parse_terms
 from tests.search.shop import QUERY, UNLABELED, ids, photo, product, rows, true_color
 
 ROWS = {row["id"]: row for row in rows()}

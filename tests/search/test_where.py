@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from steerable_search import NotFoundError, UsageError
-from steerable_search.query.matching import passes
-from steerable_search.query.where import WhereReader
-from steerable_search.records.fields import field_key, field_of_key, filter_view
+from steerable_search.search.matching import passes
+from steerable_search.search.where import WhereReader
+from steerable_search.storage.fields import field_key, field_of_key, filter_view
 from tests.search.shop import QUERY, build, ids
 from tests.store.stand_in import StandIn
 

@@ -4,7 +4,7 @@ from contextlib import ExitStack
 import pytest
 
 from steerable_search import Catalog
-from steerable_search.store.edge.files import copy_sparse
+from steerable_search.storage.qdrant.embedded.files import copy_sparse
 from tests.server.shop import client_of, stock
 
 

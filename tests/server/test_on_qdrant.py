@@ -3,7 +3,7 @@
 import pytest
 
 from steerable_search import Catalog
-from steerable_search.store.server import endpoint
+from steerable_search.storage.qdrant.remote import endpoint
 from tests.server.shop import ADMIN, ITEM, finished, message, stock
 from tests.store.stand_in import StandIn
 

@@ -1,6 +1,6 @@
 import pytest
 
-from steerable_search import finder
+from steerable_search.search import finder
 from steerable_search.server.bodies import MAX_BATCH
 from steerable_search.server.wire import MAX_QUERY_BYTES, MAX_UPLOAD_BYTES
 from tests.server.shop import ADMIN, ITEM, message

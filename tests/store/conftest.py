@@ -3,7 +3,7 @@ import uuid
 
 import pytest
 
-from steerable_search.store import open_store
+from steerable_search.storage.qdrant import open_store
 from tests.store.stand_in import StandIn
 
 

@@ -4,7 +4,7 @@ import uuid
 
 import numpy as np
 
-from steerable_search.store.interface import Point, VectorSpec
+from steerable_search.storage.qdrant.interface import Point, VectorSpec
 
 VECTORS = {"search": VectorSpec(4, searched=True), "tap": VectorSpec(3)}
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from steerable_search.errors import MissingCollectionError, StoreError, UsageError
-from steerable_search.store.interface import IndexSpec, Point, Query
+from steerable_search.storage.qdrant.interface import IndexSpec, Point, Query
 from tests.store.points import VECTORS, numbers, point, point_id, vector
 
 

@@ -11,9 +11,9 @@ from pathlib import Path
 import pytest
 
 from steerable_search.errors import StoreBusyError, StoreError
-from steerable_search.store import open_store
-from steerable_search.store.edge import builder, shard
-from steerable_search.store.interface import IndexSpec, Query
+from steerable_search.storage.qdrant import open_store
+from steerable_search.storage.qdrant.embedded import builder, shard
+from steerable_search.storage.qdrant.interface import IndexSpec, Query
 from tests.store.points import VECTORS, numbers, point, point_id, vector
 
 ROOT = Path(__file__).parents[2]
@@ -105,8 +105,9 @@ def test_sigkill_during_a_rebuild_loses_nothing(folder, moment):
 def test_sigkill_leaves_all_of_a_collection_or_none(folder, step):
     victim = "files.make_live" if step.startswith("create") else "shutil.rmtree"
     script = (
-        "import os, shutil, sys; from steerable_search.store import open_store;"
-        "from steerable_search.store.edge import files; store = open_store(sys.argv[1]);"
+        "import os, shutil, sys; from steerable_search.storage.qdrant import open_store;"
+        "from steerable_search.storage.qdrant.embedded import files;"
+        "store = open_store(sys.argv[1]);"
         f"{victim} = lambda *_, **__: os.kill(os.getpid(), 9); store.{step}"
     )
     assert subprocess.run([sys.executable, "-c", script, folder]).returncode == -9

@@ -11,8 +11,8 @@ from types import SimpleNamespace
 import pytest
 
 from steerable_search.errors import NotFoundError, StoreError, UsageError
-from steerable_search.store import open_store
-from steerable_search.store.edge.faults import explained
+from steerable_search.storage.qdrant import open_store
+from steerable_search.storage.qdrant.embedded.faults import explained
 from tests.store.points import VECTORS, numbers, point
 
 
@@ -57,7 +57,7 @@ def test_a_closed_store_stays_closed(folder):
 
 def test_the_embedded_store_never_imports_the_client(folder):
     script = (
-        "import sys; from steerable_search.store import open_store;"
+        "import sys; from steerable_search.storage.qdrant import open_store;"
         "print(open_store(sys.argv[1]).collection('c').count(), 'qdrant_client' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", script, folder]).split() == [
@@ -138,7 +138,7 @@ def test_a_rust_panic_is_a_store_error_but_an_interrupt_is_not(tmp_path):
 def test_a_store_that_is_left_open_is_closed_before_its_lock_is_released(tmp_path):
     code = """
 import sys
-from steerable_search.store import open_store
+from steerable_search.storage.qdrant import open_store
 from tests.store.points import VECTORS, point
 store = open_store(sys.argv[1], create=True)
 store.create("c", VECTORS, {}).upsert([point(1)])

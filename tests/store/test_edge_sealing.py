@@ -8,9 +8,9 @@ from contextlib import closing
 import pytest
 
 from steerable_search.errors import StoreError
-from steerable_search.store import open_store
-from steerable_search.store.edge import files, sealing, shard
-from steerable_search.store.interface import IndexSpec, Point, Query
+from steerable_search.storage.qdrant import open_store
+from steerable_search.storage.qdrant.embedded import files, sealing, shard
+from steerable_search.storage.qdrant.interface import IndexSpec, Point, Query
 from tests.store.points import VECTORS, numbers, point, point_id
 
 SEAL_AT = 640  # Edge seals no less than 1 KB of vectors
@@ -97,9 +97,9 @@ def test_sigkill_during_a_seal_loses_nothing_and_doubles_nothing(tmp_path, momen
         store.create("c", VECTORS, INDEXES).upsert([point(n) for n in range(SEAL_AT)])
     script = f"""
 import os, sys
-from steerable_search.store import open_store
-from steerable_search.store.edge import files, sealing
-from steerable_search.store.interface import Point
+from steerable_search.storage.qdrant import open_store
+from steerable_search.storage.qdrant.embedded import files, sealing
+from steerable_search.storage.qdrant.interface import Point
 die, flush, sealing.SEAL_AT = lambda *_: os.kill(os.getpid(), 9), files.flush, {SEAL_AT}
 {moment}
 open_store(sys.argv[1]).collection("c").upsert([Point("{point_id(0)}")])

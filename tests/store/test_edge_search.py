@@ -4,9 +4,9 @@ from contextlib import closing
 
 import pytest
 
-from steerable_search.store import open_store
-from steerable_search.store.edge import search
-from steerable_search.store.interface import Query
+from steerable_search.storage.qdrant import open_store
+from steerable_search.storage.qdrant.embedded import search
+from steerable_search.storage.qdrant.interface import Query
 from tests.store.points import VECTORS, numbers, point, point_id, vector
 
 CHEAP = {"must": [{"key": "price", "range": {"lt": 10}}]}

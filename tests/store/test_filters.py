@@ -5,9 +5,9 @@ from contextlib import closing
 import pytest
 
 from steerable_search.errors import UsageError
-from steerable_search.store import open_store
-from steerable_search.store.edge import shard
-from steerable_search.store.interface import IndexSpec, Query
+from steerable_search.storage.qdrant import open_store
+from steerable_search.storage.qdrant.embedded import shard
+from steerable_search.storage.qdrant.interface import IndexSpec, Query
 from tests.store.points import VECTORS, numbers, point, point_id, vector
 
 POINTS = [

@@ -13,10 +13,10 @@ from steerable_search.errors import (
     StoreUnavailableError,
     UsageError,
 )
-from steerable_search.store import open_store, read_collection, request_json
-from steerable_search.store.interface import IndexSpec, Query
-from steerable_search.store.server import collection as server_collection
-from steerable_search.store.server import endpoint
+from steerable_search.storage.qdrant import open_store, read_collection, request_json
+from steerable_search.storage.qdrant.interface import IndexSpec, Query
+from steerable_search.storage.qdrant.remote import collection as server_collection
+from steerable_search.storage.qdrant.remote import endpoint
 from tests.store.points import VECTORS, point, point_id, vector
 from tests.store.stand_in import description
 

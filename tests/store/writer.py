@@ -4,8 +4,8 @@ import itertools
 import sys
 import threading
 
-from steerable_search.store import open_store
-from steerable_search.store.edge import shard
+from steerable_search.storage.qdrant import open_store
+from steerable_search.storage.qdrant.embedded import shard
 from tests.store.points import point
 
 

@@ -1,4 +1,4 @@
-from steerable_search.families import shades_among
+from steerable_search.model.families import shades_among
 from tests.catalogs import garments
 
 

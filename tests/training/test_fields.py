@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from steerable_search import NotFoundError, TrainingError, UsageError
-from steerable_search.families import families_of, parse_families
-from steerable_search.training.sample import draw_sample
+from steerable_search.jobs.train.sample import draw_sample
+from steerable_search.model.families import families_of, parse_families
 from tests.catalogs import COLORS, garments
 
 

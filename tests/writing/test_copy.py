@@ -5,9 +5,9 @@ from contextlib import suppress
 import pytest
 
 from steerable_search import Catalog, NotFoundError, StoreBusyError, StoreError, UsageError
-from steerable_search.copying import destination
-from steerable_search.records.codec import point_id
-from steerable_search.store.interface import Point
+from steerable_search.jobs.copy import destination
+from steerable_search.storage.codec import point_id
+from steerable_search.storage.qdrant.interface import Point
 from tests.store.stand_in import StandIn
 from tests.writing.shop import clothes, row, searchable, stored
 

@@ -5,9 +5,9 @@ from contextlib import closing
 import pytest
 
 from steerable_search import Catalog, NotFoundError, StoreError
-from steerable_search.records.codec import point_id
-from steerable_search.store import open_store
-from steerable_search.store.interface import Point, VectorSpec
+from steerable_search.storage.codec import point_id
+from steerable_search.storage.qdrant import open_store
+from steerable_search.storage.qdrant.interface import Point, VectorSpec
 from tests.writing.shop import clothes, row
 
 
@@ -56,7 +56,7 @@ def test_a_creation_that_crashed_does_not_fix_the_dimension(tmp_path):
 
 def test_a_newer_format_is_refused_untouched(location, tmp_path, monkeypatch):
     with monkeypatch.context() as later, Catalog.open(location) as catalog:
-        later.setattr("steerable_search.records.manifest.FORMAT", 99)
+        later.setattr("steerable_search.storage.manifest.FORMAT", 99)
         catalog.ingest([row("A")])
     before = contents(location)
     with Catalog.open(location) as catalog:

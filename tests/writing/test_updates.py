@@ -133,7 +133,7 @@ def test_a_small_write_leaves_the_index_to_a_feed_or_to_optimize(server, tmp_pat
         action(*arguments)
         return any(r.method == "GET" and ".search." in r.path for r in server.requests)
 
-    monkeypatch.setattr("steerable_search.writing.indexing.INDEXED_FROM", 1)
+    monkeypatch.setattr("steerable_search.storage.indexing.INDEXED_FROM", 1)
     (tmp_path / "stock.csv").write_text("id,stock\nA,1\n")
     with Catalog.open(server.url) as catalog:
         assert not waits_for_index(catalog.ingest, [row("A")])

@@ -11,7 +11,7 @@ from anyio import to_thread
 from fastapi import APIRouter, Depends, Request, Response
 from msgspec.structs import asdict
 
-from steerable_search.query.request import listed
+from steerable_search.model.request import listed
 from steerable_search.server.bodies import Evaluation, FeedOptions, Ingest, Training
 from steerable_search.server.description import described
 from steerable_search.server.feeds import ingest_arguments, permitted

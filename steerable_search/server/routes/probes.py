@@ -6,7 +6,6 @@ import msgspec
 from fastapi import APIRouter, Depends, Request, Response
 from fastapi.responses import StreamingResponse
 
-from steerable_search.records.paging import pages
 from steerable_search.server.bodies import Predictions
 from steerable_search.server.description import described
 from steerable_search.server.guard import require_admin
@@ -14,6 +13,7 @@ from steerable_search.server.jobs import Job
 from steerable_search.server.routes import service_of
 from steerable_search.server.routes.jobs import start
 from steerable_search.server.wire import MAX_UPLOAD_BYTES, from_query, limited
+from steerable_search.storage.paging import pages
 
 router = APIRouter(tags=["probes (admin key)"], dependencies=[Depends(require_admin)])
 _LINES = "application/x-ndjson"

@@ -3,15 +3,15 @@
 from fastapi import APIRouter, Request, Response
 
 from steerable_search.errors import NotFoundError
-from steerable_search.finder import Found, ShownItem, is_withheld
-from steerable_search.info import CatalogInfo
-from steerable_search.report import ProbeReport
+from steerable_search.model.report import ProbeReport
+from steerable_search.search.finder import Found, ShownItem, is_withheld
 from steerable_search.server.answers import Reports
 from steerable_search.server.bodies import Browse
 from steerable_search.server.description import described
 from steerable_search.server.routes import service_of, viewing
 from steerable_search.server.view import View
 from steerable_search.server.wire import from_query, json_response
+from steerable_search.storage.info import CatalogInfo
 
 router = APIRouter(tags=["catalog"])
 

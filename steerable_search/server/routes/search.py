@@ -8,7 +8,7 @@ from fastapi import APIRouter, Depends, Request, Response
 from msgspec.structs import asdict
 
 from steerable_search.errors import SteerError, StoreError
-from steerable_search.query.request import SearchRequest
+from steerable_search.model.request import SearchRequest
 from steerable_search.server.answers import Hit, Outcome, Outcomes, Results
 from steerable_search.server.bodies import Batch, Search, Steering, Sweep
 from steerable_search.server.description import described

@@ -7,13 +7,13 @@ from anyio import to_thread
 from fastapi import APIRouter, Depends, Request, Response
 
 from steerable_search.errors import IngestError
+from steerable_search.jobs.ingest.summary import IngestResult
 from steerable_search.server.answers import Deleted, Live
 from steerable_search.server.bodies import Body, Ids, Items
 from steerable_search.server.description import described
 from steerable_search.server.guard import require_admin
 from steerable_search.server.routes import service_of
 from steerable_search.server.wire import MAX_UPLOAD_BYTES, from_json, json_response, upload
-from steerable_search.writing.summary import IngestResult
 
 router = APIRouter(tags=["writes (admin key)"], dependencies=[Depends(require_admin)])
 

@@ -1,0 +1,1 @@
+"""The long work on a catalog: ingest, train, evaluate and copy."""

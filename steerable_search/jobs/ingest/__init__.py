@@ -1,0 +1,1 @@
+"""Add and update items from a feed."""

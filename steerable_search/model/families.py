@@ -1,0 +1,76 @@
+"""Fold a shop's own names, such as "Navy" and "midnight blue", into families such as blue."""
+
+import re
+from collections.abc import Collection, Iterable
+
+from steerable_search.errors import UsageError
+from steerable_search.model.arguments import checked_texts
+
+Families = dict[str, tuple[str, ...]]  # each family, and the names that the user adds to it
+
+# A name goes to the first of its families that the user lists.
+_KIN = {
+    "blue": "navy cobalt indigo azure sapphire denim cerulean marine sky cornflower periwinkle",
+    "teal blue green": "teal turquoise aqua cyan petrol aquamarine",
+    "green": "olive emerald sage mint lime moss forest jade pistachio hunter",
+    "red": "burgundy maroon crimson scarlet wine ruby cherry oxblood bordeaux merlot garnet brick",
+    "pink red": "pink rose blush fuchsia magenta salmon raspberry",
+    "orange pink red": "coral peach",
+    "orange": "tangerine apricot rust terracotta amber pumpkin",
+    "yellow": "mustard lemon ochre canary saffron",
+    "gold yellow": "gold golden brass",
+    "purple": "violet lilac lavender plum mauve aubergine eggplant amethyst grape",
+    "brown": "chocolate coffee espresso mocha walnut chestnut cognac mahogany caramel bronze",
+    "brown beige": "tan camel",
+    "beige brown": "beige taupe sand khaki nude oatmeal biscuit",
+    "beige white": "cream ecru champagne",
+    "white": "ivory snow chalk alabaster offwhite",
+    "gray grey": "gray grey charcoal slate graphite anthracite pewter ash gunmetal smoke",
+    "silver gray grey": "silver chrome nickel platinum",
+    "black": "jet onyx ebony noir",
+    "wood": "wooden oak pine teak walnut beech birch maple mahogany acacia plywood",
+    "metal": "steel iron aluminum aluminium brass copper chrome",
+    "leather": "nubuck suede nappa calfskin cowhide",
+    "wool": "merino cashmere lambswool tweed",
+}
+_KIN_SETS = [(families.split(), frozenset(names.split())) for families, names in _KIN.items()]
+_BUILT_IN = frozenset(" ".join(_KIN).split())
+
+
+def parse_families(values: str | Iterable[str]) -> Families:
+    """Read "red,blue" or ["red", "blue=ocean|lagoon"]."""
+    families: Families = {}
+    for entry in checked_texts("values", values.split(",") if isinstance(values, str) else values):
+        family, _, names = (" ".join(part.casefold().split()) for part in entry.partition("="))
+        if family:
+            families[family] = tuple(filter(None, map(str.strip, names.split("|"))))
+    if len(families) < 2:
+        raise UsageError("name two or more values, as in red,blue,green.")
+    return families
+
+
+def families_of(name: str, families: Families) -> list[str]:
+    """Return the families of a lower-case name, or none: such an item's value is predicted."""
+    if exact := [family for family, names in families.items() if name == family or name in names]:
+        return exact
+    words = re.findall(r"\w+", name)
+    phrase = f" {' '.join(words)} "
+    spelled = [f for f, names in families.items() if any(f" {n} " in phrase for n in (f, *names))]
+    if spelled:
+        return spelled
+    for word in reversed(words):  # the last word is the noun: "rose gold"
+        for kin, names in _KIN_SETS:
+            if word in names and (listed := [family for family in kin if family in families]):
+                return listed[:1]
+    return []
+
+
+def shades_among(names: Collection[str]) -> dict[str, list[str]]:
+    """Find the names that would fold into another of them: {"red": ["dark red", "burgundy"]}."""
+    families: Families = {name: () for name in names if name in _BUILT_IN}
+    shades: dict[str, list[str]] = {}
+    for name in names if families else ():
+        for family in families_of(name, families):
+            if family != name:
+                shades.setdefault(family, []).append(name)
+    return shades

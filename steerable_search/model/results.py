@@ -1,0 +1,59 @@
+"""What a search returns."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypedDict, overload
+
+from steerable_ingest.item import Fields
+from steerable_search.model.version import Reading
+
+
+class AttributeValue(TypedDict):
+    value: str | float  # several values are joined with "/"
+    probability: float  # 1 where it is stated
+    stated: bool
+
+
+def attribute_value(reading: Reading) -> AttributeValue:
+    return {"value": reading.shown, "probability": reading.probability, "stated": reading.stated}
+
+
+@dataclass(slots=True)
+class Hit:
+    id: str
+    score: float  # comparable only within one query
+    fields: Fields
+    attributes: dict[str, AttributeValue]
+    match: float | None = None  # with min_match: the likelihood of being the query's product
+
+    def to_json(self) -> dict[str, Any]:
+        shown = {"id": self.id, "score": self.score, "fields": self.fields}
+        match = {} if self.match is None else {"match": self.match}
+        return {**shown, "attributes": self.attributes, **match}
+
+
+@dataclass(slots=True)
+class Results(Sequence[Hit]):
+    """A page of hits, best first."""
+
+    hits: list[Hit]
+    version: int  # the one that answered
+    notes: list[str] = field(default_factory=list)
+    query: dict[str, AttributeValue] = field(default_factory=dict)  # the query's own attributes
+
+    @overload
+    def __getitem__(self, index: int) -> Hit: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Hit]: ...
+    def __getitem__(self, index: int | slice) -> Hit | list[Hit]:
+        return self.hits[index]
+
+    def __iter__(self) -> Iterator[Hit]:
+        return iter(self.hits)
+
+    def __len__(self) -> int:
+        return len(self.hits)
+
+    def to_json(self) -> dict[str, Any]:
+        hits = [hit.to_json() for hit in self.hits]
+        return {"hits": hits, "version": self.version, "notes": self.notes, "query": self.query}

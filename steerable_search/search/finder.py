@@ -1,0 +1,77 @@
+"""Browse a catalog, or find an item by words, with bounded work for each page."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from uuid import UUID
+
+from steerable_ingest.availability import CAUSES
+from steerable_ingest.item import Fields
+from steerable_search.errors import UsageError
+from steerable_search.storage.fields import only
+from steerable_search.storage.listings import SHOWN, Listing, read_listing
+from steerable_search.storage.records import Records
+
+MAX_PAGE = 100
+MAX_WORDS_LENGTH = 200
+SCANNED = 10_000  # listings that one page looks through
+
+
+@dataclass(frozen=True, slots=True)
+class ShownItem:
+    id: str
+    fields: Fields
+
+
+@dataclass(frozen=True)
+class Found:
+    """In a large catalog a page may be short, or empty, and still have a next one."""
+
+    items: list[ShownItem]
+    next: str | None
+
+
+def is_withheld(fields: Fields, visible: frozenset[str] | None) -> bool:
+    """Whoever may see only some fields sees sold-out items, but none that is unpublished."""
+    causes = str(fields.get(CAUSES, "")).split(", ")
+    return visible is not None and any(cause and not cause.endswith("stock") for cause in causes)
+
+
+def find_items(
+    records: Records, words: str, limit: int, cursor: str | None, visible: frozenset[str] | None
+) -> Found:
+    if not 1 <= limit <= MAX_PAGE or len(words) > MAX_WORDS_LENGTH:
+        raise UsageError(
+            f"limit must be 1 to {MAX_PAGE}, and the words at most {MAX_WORDS_LENGTH} characters."
+        )
+    # An exact id comes first, wherever in the catalog it is.
+    named = records.items.get([words.strip()]) if words.strip() else {}
+    exact = {id: item for id, item in named.items() if not is_withheld(item.fields, visible)}
+    found = [] if cursor else [ShownItem(i.id, only(i.fields, visible)) for i in exact.values()]
+    search, wanted = records.search(records.refresh().live), words.casefold().split()
+    points = search.scroll(payload=[SHOWN], limit=SCANNED + 1, start=_start(cursor))
+    for scanned, point in enumerate(points):
+        if len(found) == limit or scanned == SCANNED:
+            return Found(found, point.id)
+        if shown := point.payload.get(SHOWN):
+            listing = read_listing(shown)
+            if exact.keys().isdisjoint(listing.own) and (item := _match(listing, wanted, visible)):
+                found.append(item)
+    return Found(found, None)
+
+
+def _match(
+    listing: Listing, words: Sequence[str], visible: frozenset[str] | None
+) -> ShownItem | None:
+    for id, every_field in listing.items():
+        fields = only(every_field, visible)
+        text = f"{id} {fields.get('group', '')} {fields.get('title', '')}".casefold()
+        if all(word in text for word in words) and not is_withheld(every_field, visible):
+            return ShownItem(id, fields)
+    return None
+
+
+def _start(cursor: str | None) -> str | None:
+    try:
+        return str(UUID(cursor)) if cursor else None
+    except ValueError:
+        raise UsageError('the cursor is not valid. Pass the "next" of the last page.') from None

@@ -1,0 +1,77 @@
+"""Keep HNSW built, and calibrate how widely it must search to match the exhaustive ranking."""
+
+import random
+from contextlib import suppress
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+
+from steerable_probes.arrays import Vector
+from steerable_probes.score import axis_of
+from steerable_search.errors import MissingCollectionError
+from steerable_search.model.version import STEER, Version
+from steerable_search.storage.manifest import Slot, breadth_key
+from steerable_search.storage.qdrant.hnsw import INDEXED_FROM
+from steerable_search.storage.qdrant.interface import Collection, Query
+from steerable_search.storage.records import Records
+
+# Each ef, with the recall at which it is enough: the last percent can cost ten times the time.
+LADDER = {48: 0.99, 64: 0.985, 96: 0.98, 128: 0.975, 192: 0.97, 256: 0.965, 512: 0.96, 768: 0}
+TOP = 12  # a page of ten, and a few that a search drops
+QUERIES = 200
+
+
+def index_live(records: Records) -> None:
+    """Let HNSW catch up with the writes. The previous version waits for a rollback."""
+    if records.items.count() >= INDEXED_FROM:
+        # Merged into one segment, these open and scan faster.
+        records.items.collection.optimize()
+        records.photos.collection.optimize()
+        with suppress(MissingCollectionError):  # a training has just retired it
+            records.search(live := records.refresh().live).optimize()
+            _follow_growth(records, live)
+
+
+def _follow_growth(records: Records, live: Slot) -> None:
+    """Calibrate again once a catalog has doubled, since a larger graph needs a wider search."""
+    search = records.search(live)
+    # On a server, a write of the manifest could undo another process's switch of versions.
+    if records.store.shared or search.count() < max(INDEXED_FROM, 2 * live.calibrated_on):
+        return
+    live = calibrated(live, search, records.version(live))
+    with records.writing:
+        if records.manifest.live == live:
+            records.write_manifest(replace(records.manifest, live=live))
+
+
+def calibrated(slot: Slot, search: Collection, version: Version) -> Slot:
+    if (points := search.count()) < INDEXED_FROM:
+        return slot
+    return replace(slot, breadths=_breadths(search, version), calibrated_on=points)
+
+
+def _breadths(search: Collection, version: Version) -> dict[str, int]:
+    fold, chance = version.layout, random.Random(0)
+    points = search.scroll(payload=False, vectors=[STEER], limit=QUERIES)
+    origins = [fold.identity(point.vectors[STEER]) for point in points if point.vectors]
+    breadths = {"": _least_ef(search, [fold.query(origin, {}) for origin in origins])}
+    for (name, probe), toward in product(version.probes.items(), (True, False)):
+        photos = [value.photos for value in probe.report.values]
+        columns = chance.choices(range(len(photos)), photos, k=len(origins))
+        axes = [version.first_axis[name] + axis_of(probe.attribute, c, toward) for c in columns]
+        vectors = [fold.query(each, {axis: 1}) for each, axis in zip(origins, axes, strict=True)]
+        breadths[breadth_key(name, toward)] = _least_ef(search, vectors)
+    return breadths
+
+
+def _least_ef(search: Collection, vectors: list[Vector]) -> int:
+    queries = [Query(vector, STEER, TOP, payload=False, exact=True) for vector in vectors]
+    # By score, not by id: photos may tie.
+    last = [answer.scores[-1] - 1e-5 for answer in search.query(queries)]
+    for ef, recall in LADDER.items():
+        found = search.query([replace(query, exact=False, ef=ef) for query in queries])
+        good = [s >= low for answer, low in zip(found, last, strict=True) for s in answer.scores]
+        if np.mean(good) >= recall:
+            break
+    return ef

@@ -1,0 +1,85 @@
+"""Bring listings in search collections up to date with their items."""
+
+from collections.abc import Collection as Many
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from steerable_ingest.item import Item
+from steerable_probes.arrays import Matrix, Vector
+from steerable_probes.hub import highest, hub_term
+from steerable_search.errors import MissingCollectionError
+from steerable_search.model.version import STEER, Version
+from steerable_search.storage.items import TapRows
+from steerable_search.storage.listings import Photos, listing_points
+from steerable_search.storage.manifest import Slot
+from steerable_search.storage.paging import pages
+from steerable_search.storage.qdrant.interface import Collection, Query, any_of
+from steerable_search.storage.records import Records
+
+
+def publish(records: Records, listings: Many[str], slots: Sequence[Slot]) -> None:
+    """Doing so twice is harmless."""
+    for keys in pages(listings):
+        written, items = None, records.items.having("listing", keys)
+        while items != written:
+            _publish(records, keys, items, slots)
+            # On a server, another worker may have changed these items and published before us.
+            written, items = (
+                items,
+                records.items.having("listing", keys) if records.store.shared else items,
+            )
+
+
+def _publish(records: Records, keys: list[str], items: list[Item], slots: Sequence[Slot]) -> None:
+    photos, taps = records.photos.taps(sorted({item.photo for item in items}))
+    stored = set(photos)
+    if lost := [item for item in items if item.photo and item.photo not in stored]:
+        # Swept as unused just as another worker took it up. The next ingest reads it again.
+        records.items.put((replace(item, photo="", stamp=""), 0.0) for item in lost)
+    items = [item for item in items if item.photo in stored]
+    for slot in slots:
+        try:
+            _replace(records.search(slot), records.version(slot), keys, items, photos, taps)
+        except MissingCollectionError:
+            if slot in records.refresh().slots:  # otherwise a training has just retired it
+                raise
+
+
+def _replace(
+    search: Collection,
+    version: Version,
+    keys: list[str],
+    items: list[Item],
+    photos: list[str],
+    taps: TapRows,
+) -> None:
+    old = list(search.scroll({"must": [any_of("listing", keys)]}, ("photo", "hub")))
+    points = []
+    if items:
+        identity = version.identity(taps)
+        known = {point.payload["photo"]: point.payload["hub"] for point in old}
+        hubs = np.array([known.get(photo, 0) for photo in photos], np.float32)
+        new = [row for row, photo in enumerate(photos) if photo not in known]
+        if new and version.identity.hub.weight:
+            hubs[new] = _new_hubs(search, version, [photos[row] for row in new], identity[new])
+        points = listing_points(version, items, Photos(photos, taps, identity, hubs))
+        search.upsert(points)
+    if stale := {point.id for point in old} - {point.id for point in points}:
+        search.delete(list(stale))
+
+
+def _new_hubs(search: Collection, version: Version, photos: list[str], identity: Matrix) -> Vector:
+    """Find each new photo's neighbors in the index, and among the photos that come with it."""
+    hub, batch = version.identity.hub, set(photos)
+    vectors = [version.layout.query(vector, {}, hub=0) for vector in identity]
+    found = search.query([Query(v, STEER, 2 * hub.neighbors, payload=("photo",)) for v in vectors])
+    indexed = np.zeros((len(photos), 2 * hub.neighbors), np.float32)
+    for row, answer in zip(indexed, found, strict=True):
+        near = ((point.payload["photo"], point.score) for point in answer.points)
+        scores = {photo: score for photo, score in near if photo not in batch}
+        row[: len(scores)] = list(scores.values())
+    among = identity @ identity.T
+    np.fill_diagonal(among, 0)
+    return hub_term(highest(np.hstack([indexed, among]), hub.neighbors), hub)

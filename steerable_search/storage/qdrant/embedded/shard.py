@@ -1,0 +1,235 @@
+"""The life of one collection's shard: loading it, writing to it and rebuilding it."""
+
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import qdrant_edge as edge
+from qdrant_edge import EdgeShard, UpdateOperation
+
+from steerable_search.storage.qdrant.embedded import damage, files, sealing, warming
+from steerable_search.storage.qdrant.embedded.faults import (
+    MB,
+    closed,
+    explained,
+    require_space,
+    require_space_to_load,
+    reraise,
+)
+from steerable_search.storage.qdrant.embedded.schema import can_seal, has_hnsw, vector_specs
+from steerable_search.storage.qdrant.hnsw import INDEXED_FROM
+from steerable_search.storage.qdrant.interface import Json, PayloadKeys
+from steerable_search.storage.qdrant.rules import missing
+from steerable_search.storage.qdrant.turns import give_way
+
+if TYPE_CHECKING:
+    from steerable_search.storage.qdrant.embedded.builder import Builder
+
+T = TypeVar("T")
+
+# Points written in one call to Edge, during which no other thread runs.
+BATCH = 32
+MAX_UNINDEXED = INDEXED_FROM
+# A build takes time for all points, so a large shard puts up with more: a share, up to a cap.
+_UNINDEXED_SHARE, _UNINDEXED_CAP = 0.15, 25_000
+# Log files of 32 MB. A flush frees them, and bounds what is replayed after a crash.
+_MAX_LOG_FILES = 4
+_CATCH_UP_ROUNDS = 3
+
+
+class Memo:
+    """What searches have read of a shard since its last write."""
+
+    def __init__(self) -> None:
+        self.payloads: dict[PayloadKeys, dict[int, tuple[str, Json]]] = {}
+        self.size = 0
+
+
+class Shard:
+    """Readers take no lock. One whose engine was swapped under it asks again."""
+
+    def __init__(self, folder: Path, location: str, held: object) -> None:
+        self.layouter = folder
+        self.lock = threading.RLock()  # for loading, writing and swapping
+        self.build_lock = threading.Lock()
+        self.memo: Memo | None = Memo()  # None during a write, and another after it
+        self._closed = False
+        self._written = False
+        self._searches = 0  # of this engine
+        self._unsealed = 0  # points in the segment that takes writes, at most
+        self._location = location
+        self._held = held  # the store's lock, which would be released if it were collected
+        self._path = folder
+        self._engine: EdgeShard | None = None
+        self._builder: Builder | None = None
+        # What was written since the builder made its copy.
+        self._touched: set[str] = set()
+        self._new_indexes: list[UpdateOperation] = []
+
+    def read(self, method: Callable[..., T], *arguments: Any) -> T:
+        give_way.get()()
+        while True:
+            engine = self._engine or self._load()
+            try:
+                return method(engine, *arguments)
+            except BaseException as error:
+                if engine is self._engine or not isinstance(error, Exception):
+                    reraise(error, self.layouter)
+
+    def count_search(self) -> None:
+        self._searches += 1
+        if self._searches == warming.WARM_AFTER:
+            warming.warm(self._path)
+
+    def vector_sizes(self) -> dict[str, int]:
+        with self.lock, explained(self.layouter):
+            self._load()
+            return {name: spec.size for name, spec in vector_specs(self._path).items()}
+
+    def write(self, batches: Iterable[tuple[Sequence[str], UpdateOperation]]) -> None:
+        """Apply operations, each given with the ids that it changes (none, for an index)."""
+        with explained(self.layouter):
+            for ids, operation in batches:
+                give_way.get()()
+                with self.lock:
+                    engine = self._load()
+                    require_space(self.layouter)  # a system call, which also gives readers a turn
+                    if self._unsealed >= sealing.SEAL_AT:
+                        self._seal(engine)
+                    self.memo = None
+                    engine.update(operation)
+                    self.memo = Memo()
+                    self._unsealed += len(ids)
+                    self._written = True
+                    if self._builder:
+                        self._touched.update(ids)
+                        self._new_indexes += [] if ids else [operation]
+            with self.lock:
+                engine = self._load()
+                log = list((self._path / "wal").iterdir())
+                files.sync(log)
+                if len(log) > _MAX_LOG_FILES + 1:
+                    files.flush(engine, self._path)
+
+    def optimize(self) -> None:
+        with self.build_lock, explained(self.layouter):
+            try:
+                self._rebuild()
+            finally:
+                with self.lock:
+                    builder, self._builder = self._builder, None
+                    self._touched, self._new_indexes = set(), []
+                if builder:
+                    builder.close()
+                    files.remove_other_shards(files.live_shard(self.layouter))
+                    sealing.return_freed_memory()
+
+    def cancel_build(self) -> None:
+        with self.lock:
+            if self._builder:
+                self._builder.cancel()
+
+    def unload(self, *, keep: bool = True) -> None:
+        with self.lock, explained(self.layouter):
+            engine, self._engine, self.memo = self._engine, None, Memo()
+            if engine:
+                engine.close()
+                if keep and self._written:
+                    damage.take_inventory(self._path)
+
+    def close(self) -> None:
+        self.cancel_build()
+        with self.build_lock, self.lock:
+            self._closed = True
+            self.unload()
+
+    def _load(self) -> EdgeShard:
+        with self.lock, explained(self.layouter):
+            if self._closed:
+                raise closed(self._location)
+            if self._engine is None:
+                if not self.layouter.is_dir():
+                    raise missing(self.layouter.name, self._location)
+                self._path = files.live_shard(self.layouter)
+                require_space_to_load(self._path)
+                sealing.recover(self._path)
+                damage.require_whole(self._path)
+                self._engine = EdgeShard.load(str(self._path))
+                self._unsealed = sum(files.segment_sizes(self._path, files.OPEN_POINTS))
+                files.remove_other_shards(self._path)
+            return self._engine
+
+    def _seal(self, engine: EdgeShard) -> None:
+        self._unsealed = 0
+        if not can_seal(self._path):
+            return
+        files.flush(engine, self._path)
+        self._unsealed = sum(files.segment_sizes(self._path, files.OPEN_POINTS))
+        if 2 * self._unsealed < sealing.SEAL_AT:  # the writes were mostly to the same points
+            return
+        try:
+            sealing.seal(engine, self._path)
+        except BaseException:
+            self.unload(keep=False)
+            raise
+        self._unsealed = 0
+
+    def _unindexed(self, engine: EdgeShard) -> int:
+        """Count the points outside the one segment that a build leaves."""
+        # Edge's own count of indexed vectors includes those that were overwritten since.
+        files.flush(engine, self._path)
+        sealed = files.segment_sizes(self._path, files.SEALED_POINTS)
+        built = max(sealed, default=0)
+        if can_seal(self._path) and has_hnsw(vector_specs(self._path)):
+            built = 0
+        return sum(sealed + files.segment_sizes(self._path, files.OPEN_POINTS)) - built
+
+    def _rebuild(self) -> None:
+        from steerable_search.storage.qdrant.embedded.builder import Builder
+
+        path = files.new_shard(self.layouter)
+        with self.lock:
+            old = self._load()
+            points = old.info().points_count
+            worthwhile = max(MAX_UNINDEXED, min(_UNINDEXED_SHARE * points, _UNINDEXED_CAP))
+            if points < worthwhile or self._unindexed(old) < worthwhile:
+                return
+            # The copy, and the segment that is built from it.
+            require_space(self.layouter, 2 * files.disk_size(self._path) + 64 * MB)
+            self._builder = builder = Builder(self._path, path)
+            builder.wait_for_copy()
+        builder.wait()
+        require_space_to_load(path)
+        new = EdgeShard.load(str(path))
+        try:
+            for _ in range(_CATCH_UP_ROUNDS):  # each leaves less to do while writers wait
+                self._catch_up(old, new)
+            with self.lock:
+                self._catch_up(old, new)
+                files.sync((path / "wal").iterdir())
+                try:
+                    files.make_live(path)
+                finally:  # even if interrupted, write on to the shard that the disk names
+                    if files.live_shard(self.layouter) == path:
+                        self._engine, self._path, self._searches = new, path, 0
+        finally:
+            (old if self._engine is new else new).close()
+
+    def _catch_up(self, old: EdgeShard, new: EdgeShard) -> None:
+        with self.lock:
+            ids: list[Any] = list(self._touched)
+            indexes = self._new_indexes
+            self._touched, self._new_indexes = set(), []
+        for operation in indexes:
+            require_space(self.layouter)
+            new.update(operation)
+        for start in range(0, len(ids), BATCH):
+            give_way.get()()
+            require_space(self.layouter)
+            batch = ids[start : start + BATCH]
+            kept = old.retrieve(batch, True, True)
+            gone: list[Any] = list(set(batch) - {str(record.id) for record in kept})
+            points = [edge.Point(record.id, record.vector or {}, record.payload) for record in kept]
+            new.update(UpdateOperation.upsert_points(points))
+            new.update(UpdateOperation.delete_points(gone))

@@ -1,0 +1,154 @@
+"""A collection on a Qdrant server."""
+
+import sys
+import time
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+
+from steerable_search.errors import StoreError, StoreUnavailableError
+from steerable_search.storage.qdrant.interface import (
+    Answer,
+    IndexSpec,
+    Json,
+    PayloadKeys,
+    Point,
+    Query,
+)
+from steerable_search.storage.qdrant.remote.endpoint import QUICK, SLOW, Endpoint, encode
+from steerable_search.storage.qdrant.request import request_json, selector
+from steerable_search.storage.qdrant.rules import check_points, not_json
+
+PAGE = 1000
+# Well under Qdrant's limit, so that a request is quick to send again.
+UPSERT_BYTES = 8 * 2**20
+POLL_SECONDS = 0.5
+
+
+class ServerCollection:
+    def __init__(self, endpoint: Endpoint, name: str) -> None:
+        self._endpoint = endpoint
+        self._name = name
+
+    def upsert(self, points: Sequence[Point]) -> None:
+        check_points(points)
+        for batch in _packed(map(_encode_point, points)):
+            self._write("PUT", "/points", b'{"points":[%b]}' % b",".join(batch))
+
+    def delete(self, ids: Sequence[str]) -> None:
+        for start in range(0, len(ids), PAGE):
+            self._write("POST", "/points/delete", {"points": list(ids[start : start + PAGE])})
+
+    def index(self, key: str, spec: IndexSpec) -> None:
+        schema = {"type": spec.kind, "enable_hnsw": spec.links}
+        self._write("PUT", "/index", {"field_name": key, "field_schema": schema})
+
+    def optimize(self) -> None:
+        while (info := self._endpoint.call("GET", self._name))["status"] != "green":
+            if info["status"] == "red":
+                raise StoreError(
+                    f'The Qdrant server failed to index "{self._name}" '
+                    f"({info['optimizer_status']}). See its log."
+                )
+            if info["status"] == "grey":  # after a restart, work waits for an update
+                self._endpoint.call("PATCH", self._name, "", {"optimizers_config": {}}, SLOW)
+            time.sleep(POLL_SECONDS)
+
+    def retrieve(
+        self, ids: Sequence[str], payload: PayloadKeys = True, vectors: Sequence[str] = ()
+    ) -> list[Point]:
+        unique = list(dict.fromkeys(ids))
+        wanted = {"with_payload": selector(payload), "with_vector": selector(vectors)}
+        timeout = QUICK if len(unique) < 100 else SLOW
+        points: list[Point] = []
+        for start in range(0, len(unique), PAGE):
+            body = {"ids": unique[start : start + PAGE], **wanted}
+            records = self._endpoint.call("POST", self._name, "/points", body, timeout)
+            points += map(_point, records)
+        return points
+
+    def scroll(
+        self,
+        filter: Json | None = None,
+        payload: PayloadKeys = True,
+        vectors: Sequence[str] = (),
+        limit: int | None = None,
+        start: str | None = None,
+    ) -> Iterator[Point]:
+        return map(_point, self.records(filter, selector(payload), selector(vectors), limit, start))
+
+    def records(
+        self,
+        filter: Json | None,
+        payload: bool | list[str],
+        vectors: bool | list[str],
+        limit: int | None = None,
+        start: str | None = None,
+    ) -> Iterator[Json]:
+        """Yield matching points as the server sends them."""
+        body: Json = {"filter": filter or None, "with_payload": payload, "with_vector": vectors}
+        body |= {"offset": start} if start else {}
+        left = sys.maxsize if limit is None else limit
+        timeout = QUICK if left < 100 else SLOW
+        while left > 0:
+            body["limit"] = min(left, PAGE)
+            page = self._endpoint.call("POST", self._name, "/points/scroll", body, timeout)
+            yield from page["points"]
+            body["offset"] = page.get("next_page_offset")
+            left = 0 if body["offset"] is None else left - len(page["points"])
+
+    def count(self, filter: Json | None = None) -> int:
+        body = {"filter": filter or None, "exact": True}
+        return int(self._endpoint.call("POST", self._name, "/points/count", body, SLOW)["count"])
+
+    def query(self, queries: Sequence[Query]) -> list[Answer]:
+        if not queries:
+            return []
+        bodies = [request_json(query) for query in queries]
+        timeout = SLOW if len(queries) >= 100 or any(query.exact for query in queries) else QUICK
+        if len(bodies) == 1:
+            found = [self._endpoint.call("POST", self._name, "/points/query", bodies[0], timeout)]
+        else:
+            batch = {"searches": bodies}
+            found = self._endpoint.call("POST", self._name, "/points/query/batch", batch, timeout)
+        every = [hits["points"] for hits in found]
+        return [Answer([hit["score"] for hit in hits], map(_point, hits)) for hits in every]
+
+    def _write(self, method: str, path: str, body: Json | bytes) -> None:
+        result = self._endpoint.call(method, self._name, f"{path}?wait=true", body, SLOW)
+        if result["status"] != "completed":
+            raise StoreUnavailableError(
+                f"The Qdrant server at {self._endpoint.location} is too busy to confirm a "
+                "write. Try again later."
+            )
+
+
+def _point(record: Json) -> Point:
+    vectors = record.get("vector") or {}
+    return Point(
+        record["id"],
+        record.get("payload") or {},
+        {name: np.array(values, np.float32) for name, values in vectors.items()},
+        record.get("score", 0.0),
+    )
+
+
+def _encode_point(point: Point) -> bytes:
+    vectors = {name: vector.tolist() for name, vector in point.vectors.items()}
+    try:
+        return encode({"id": point.id, "vector": vectors, "payload": point.payload})
+    except (TypeError, ValueError) as error:
+        raise not_json(point) from error
+
+
+def _packed(points: Iterable[bytes]) -> Iterator[list[bytes]]:
+    batch: list[bytes] = []
+    size = 0
+    for point in points:
+        if batch and size + len(point) > UPSERT_BYTES:
+            yield batch
+            batch, size = [], 0
+        batch.append(point)
+        size += len(point) + 1
+    if batch:
+        yield batch

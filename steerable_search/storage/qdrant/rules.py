@@ -1,0 +1,64 @@
+"""What both stores refuse, in the same words."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from steerable_search.errors import MissingCollectionError, StoreError, UsageError
+from steerable_search.storage.qdrant.interface import Point, Vector
+
+FLOAT16_MAX = 65504.0
+
+
+def check_name(name: str) -> str:
+    """Return a collection's name if it is safe both as a folder and in a URL."""
+    if not re.fullmatch(r"\w[\w.-]{0,199}", name):
+        raise UsageError(
+            f"{name!r} cannot name a collection. Use up to 200 letters, digits, '_', '-' and '.', "
+            "and start with a letter or a digit."
+        )
+    return name
+
+
+def is_storable(vector: Vector) -> bool:
+    # Qdrant Edge stores NaN without complaint, and float16 turns a larger number into infinity.
+    return float(np.abs(vector).max(initial=0)) <= FLOAT16_MAX
+
+
+def check_vector(name: str, vector: Vector) -> None:
+    if not is_storable(vector):
+        raise UsageError(
+            f'The vector "{name}" holds NaN, infinity or a number beyond ±{FLOAT16_MAX:.0f}. '
+            "Check where it was computed."
+        )
+
+
+def check_points(points: Sequence[Point]) -> None:
+    for point in points:
+        for name, vector in point.vectors.items():
+            check_vector(name, vector)
+
+
+def missing(name: str, location: str) -> MissingCollectionError:
+    return MissingCollectionError(
+        f'{location} has no collection "{name}". Check the store and the name.'
+    )
+
+
+def damaged(what: object, cause: object) -> StoreError:
+    return StoreError(
+        f"{what} is damaged or cannot be read ({cause}). "
+        "Restore the store from a backup, or run steer ingest with a new --store."
+    )
+
+
+def taken(name: str, location: str) -> StoreError:
+    return StoreError(f'{location} already has a collection "{name}". Choose another name.')
+
+
+def not_json(point: Point) -> UsageError:
+    return UsageError(
+        f"Cannot store the point {point.id}: it needs a UUID, and a payload that is JSON "
+        "(no NaN, infinity or broken Unicode)."
+    )

@@ -1,0 +1,103 @@
+"""Put a new version beside the live one, and switch between versions in one write."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+
+from steerable_search.errors import MissingCollectionError, SteerError, StoreBusyError
+from steerable_search.model.version import Version
+from steerable_search.storage import changes
+from steerable_search.storage.fill import fill, hub_lookup
+from steerable_search.storage.indexing import calibrated, index_live
+from steerable_search.storage.listings import RETIRED
+from steerable_search.storage.manifest import Building, Manifest, Slot
+from steerable_search.storage.publish import publish
+from steerable_search.storage.qdrant.interface import Point
+from steerable_search.storage.records import Records
+
+OnStep = Callable[[str], None]
+_OVERTAKEN = "another process trained or rolled back this catalog meanwhile. Run this again."
+
+
+@contextmanager
+def changing_version(records: Records) -> Iterator[Slot]:
+    """Yield the live slot, to the one thread that may replace it."""
+    changes.recover(records)
+    if not records.training.acquire(blocking=False):
+        raise StoreBusyError("this catalog is being trained. Try again when that has finished.")
+    try:
+        yield records.refresh().live
+    finally:
+        records.training.release()
+
+
+def install(records: Records, base: Slot, version: Version, on_step: OnStep) -> Slot:
+    """Build `version` and make it live. Searches and crashes see the old one or the new."""
+    with records.writing:
+        manifest, slot = _unchanged(records, base), records.next_slot()
+        # Taking over from an earlier build, dead or alive, makes that one fail.
+        records.write_manifest(replace(manifest, building=Building(slot.collection, time.time())))
+    try:
+        records.drop_unused_versions()
+        on_step("Writing the search collection")
+        indexed = records.names("index")
+        search = records.add_version(slot, version)
+        fill(records, version, search, hub_lookup(records, version))
+        on_step("Building the index")
+        search.optimize()
+        slot = calibrated(slot, search, version)
+        on_step("Switching")
+        caught_up = _catch_up(records, slot, set())
+        with records.writing:
+            caught_up = _catch_up(records, slot, caught_up)
+            for name in set(records.names("index")).difference(indexed):
+                records.index_field(slot, name)
+            _switch(records, _unchanged(records, base, slot), slot, building=None)
+            _catch_up(records, slot, caught_up)  # workers elsewhere that wrote just now
+            records.journal.mark_done(
+                e for e in records.journal.entries("published") if e.id in caught_up
+            )
+    except MissingCollectionError:
+        _unchanged(records, base, slot)
+        raise
+    finally:
+        with suppress(SteerError), records.writing:  # the next write tidies up otherwise
+            manifest = records.refresh()
+            if manifest.building and manifest.building.collection == slot.collection:
+                records.write_manifest(replace(manifest, building=None))
+            records.drop_unused_versions()
+    return slot
+
+
+def roll_back(records: Records) -> Slot:
+    """Swap the live and the previous version. Writes keep both up to date."""
+    with changing_version(records), records.writing:
+        manifest = records.refresh()
+        previous = manifest.require_previous()
+        _switch(records, manifest, previous, manifest.building)
+    index_live(records)
+    return previous
+
+
+def _unchanged(records: Records, base: Slot, building: Slot | None = None) -> Manifest:
+    manifest = records.refresh()
+    builder = manifest.building.collection if manifest.building else None
+    if manifest.live != base or (building and builder != building.collection):
+        raise StoreBusyError(_OVERTAKEN)
+    return manifest
+
+
+def _switch(records: Records, manifest: Manifest, slot: Slot, building: Building | None) -> None:
+    records.search(manifest.live).upsert([Point(RETIRED)])
+    records.write_manifest(replace(manifest, live=slot, previous=manifest.live, building=building))
+    records.search(slot).delete([RETIRED])
+
+
+def _catch_up(records: Records, slot: Slot, done: set[str]) -> set[str]:
+    """Publish the journal's listings. Return the ids of the notes that cannot change again."""
+    entries = records.journal.entries("unpublished", "published")
+    publish(
+        records, {key for entry in entries if entry.id not in done for key in entry.keys}, [slot]
+    )
+    return {entry.id for entry in entries if entry.kind == "published"}
