@@ -115,7 +115,7 @@ def _load(store, items, sizes):
 
 def _train(store):
     """Train all three probes into one version, as `--refit` does, to build one index."""
-    from steerable_search.jobs.train.trainer import Trainer
+    from steerable_search.jobs.train.job import Trainer
     from steerable_search.storage.switch import changing_version, install
 
     started, disk = {}, [_disk_megabytes(store)]

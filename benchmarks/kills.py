@@ -72,9 +72,7 @@ def _work(job, store, products, started):
 def run(job, store, products, kill_after=None):
     """Do the job in another process. Return its seconds, or None if it was killed."""
     context = get_context("forkserver")
-    context.set_forkserver_preload(
-        ["steerable_search.catalog", "steerable_search.jobs.train.trainer"]
-    )
+    context.set_forkserver_preload(["steerable_search.catalog", "steerable_search.jobs.train.job"])
     hear, started = context.Pipe(duplex=False)
     process = context.Process(target=_work, args=(job, store, products, started))
     process.start()

@@ -3,9 +3,15 @@
 from dataclasses import replace
 
 from steerable_ingest.feed import Row
-from steerable_ingest.item import Item
+from steerable_ingest.item import Fields, Item
 
 CAUSES = "unavailable because"  # a field, such as "status, stock"
+_SOLD_OUT = frozenset({"stock", "product stock"})
+
+
+def is_unpublished(fields: Fields) -> bool:
+    """Whether an item is a draft or the like, and not merely sold out."""
+    return not _SOLD_OUT.issuperset(filter(None, str(fields.get(CAUSES, "")).split(", ")))
 
 
 def failed(checks: dict[str, bool]) -> str:

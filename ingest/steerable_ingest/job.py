@@ -12,10 +12,10 @@ from steerable_ingest.feed import Rejection
 LISTED = 100  # how many rejections, causes and changes a summary lists
 
 
-def is_within(path: str, folders: Sequence[Path]) -> bool:
+def is_within(path: str, folders: Sequence[str | Path]) -> bool:
     """Links are followed, so one that leads out of the folders does not count."""
     return "\0" not in path and any(
-        Path(os.path.realpath(path)).is_relative_to(folder.resolve()) for folder in folders
+        Path(os.path.realpath(path)).is_relative_to(Path(folder).resolve()) for folder in folders
     )
 
 
@@ -27,7 +27,7 @@ class IngestOptions:
     force: bool = False  # prune even when it looks like a mistake
     dry_run: bool = False
     # Whether rows may name files on this machine, or the only folders in which they may.
-    local_files: bool | Sequence[Path] = True
+    local_files: bool | Sequence[str | Path] = True
     dimension: int | None = None  # of supplied vectors; None takes it from the first
 
     def __post_init__(self) -> None:

@@ -35,7 +35,7 @@ def probe() -> None:
     "--values",
     multiple=True,
     metavar="VALUE,...",
-    help="VectorLayout the field's own names into these: red,blue or 'red,blue=ocean|lagoon'.",
+    help="Fold the field's own names into these: red,blue or 'red,blue=ocean|lagoon'.",
 )
 @click.option(
     "--words",

@@ -12,7 +12,7 @@ from steerable_search.cli.terminal import counted, note, print_json, printable, 
 
 if TYPE_CHECKING:
     from steerable_ingest.job import IngestSummary
-    from steerable_search.jobs.ingest.summary import IngestResult
+    from steerable_search.model.summaries import IngestResult
 
 LOG_SECONDS = 10
 SHOWN = 5  # rejected rows, and then causes

@@ -14,7 +14,7 @@ from steerable_search.cli.terminal import note, print_json, print_table
 
 if TYPE_CHECKING:
     from steerable_search import Catalog
-    from steerable_search.search.sweep import Sweep
+    from steerable_search.model.results import Sweep
 
 PICTURES = (".png", ".jpg", ".jpeg", ".webp")
 HITS_NAMED = 3

@@ -8,7 +8,7 @@ from steerable_ingest.job import IngestSummary
 from steerable_search.catalog import Catalog
 from steerable_search.demo.shop import FEED, draw_catalog
 from steerable_search.errors import IngestError, NotFoundError
-from steerable_search.storage.switch import OnStep
+from steerable_search.model.summaries import OnStep
 
 MARK = "steer-demo"  # the source of the demo's items, and a hidden file in its folder
 ATTRIBUTES = ("color", "pattern")

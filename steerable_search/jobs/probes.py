@@ -6,12 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from steerable_search.errors import UsageError
-from steerable_search.model.arguments import PATH, TEXT, Kind
+from steerable_search.model.arguments import checked
 from steerable_search.model.report import Prediction, ProbeReport
 from steerable_search.model.version import TrainedProbe, Version
 from steerable_search.storage.records import Records
-
-_EXPORTED = Kind(PATH.types | bytes, "a path, or the bytes of a file")
 
 
 class Probes(Mapping[str, TrainedProbe]):
@@ -20,8 +18,8 @@ class Probes(Mapping[str, TrainedProbe]):
     def __init__(self, records: Callable[[], Records]) -> None:
         self._records = records
 
+    @checked
     def __getitem__(self, name: str) -> TrainedProbe:
-        TEXT.require(name=name)
         return self._live().probe(name)
 
     def __contains__(self, name: object) -> bool:
@@ -39,14 +37,14 @@ class Probes(Mapping[str, TrainedProbe]):
 
         records, probe = self._records(), self[name]
         if disagreements:
-            from steerable_search.jobs.train.trainer import second_opinion
+            from steerable_search.jobs.train.job import second_opinion
 
             return second_opinion(records, probe)
         return predict(records, probe, disagreements=False, held_out={})
 
+    @checked
     def delete(self, name: str) -> None:
         """Switch to a version without the probe. `Catalog.rollback` brings it back."""
-        TEXT.require(name=name)
 
         def without(base: Version) -> dict[str, TrainedProbe]:
             gone = base.probe(name).name
@@ -60,12 +58,12 @@ class Probes(Mapping[str, TrainedProbe]):
 
         return export_probe(self._records().manifest, self[name])
 
+    @checked
     def add(self, exported: str | os.PathLike[str] | bytes, name: str | None = None) -> ProbeReport:
         """Import a probe from a file or its content, under its own name or a new one."""
         from steerable_search.jobs.train.definition import checked_name
         from steerable_search.jobs.train.exchange import read_probe
 
-        _EXPORTED.require(exported=exported)
         source = exported if isinstance(exported, bytes) else Path(os.path.expanduser(exported))
         probe = read_probe(self._records().manifest, source)
         items = self._records().items.count()
@@ -87,7 +85,7 @@ class Probes(Mapping[str, TrainedProbe]):
         return records.version(records.refresh().live)
 
     def _replace(self, change: Callable[[Version], dict[str, TrainedProbe]]) -> None:
-        from steerable_search.jobs.train.trainer import with_probes
+        from steerable_search.jobs.train.job import with_probes
         from steerable_search.storage.switch import changing_version, install
 
         records = self._records()

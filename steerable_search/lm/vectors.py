@@ -15,8 +15,7 @@ from steerable_search.lm.examples import Examples, read_examples
 from steerable_search.lm.model import TEMPERATURE, LanguageModel
 from steerable_search.lm.saved import SavedVectors, TrainedVector
 from steerable_search.lm.soundness import calibrate
-from steerable_search.model.request import MAX_STRENGTH, Terms, check_strength
-from steerable_search.search.terms import parse_terms
+from steerable_search.model.request import MAX_STRENGTH, SearchOptions, Terms, parse_terms
 from steerable_search.storage.qdrant import open_store
 
 Model = str | Path | LanguageModel
@@ -102,7 +101,7 @@ class Vectors:
             raise UsageError("tokens must be 1 or more, and temperature 0 or from 0.01 to 10.")
         if alpha is not None and not abs(alpha) <= MAX_STRENGTH:
             raise UsageError(f"alpha must be from -{MAX_STRENGTH} to {MAX_STRENGTH}.")
-        terms = self._terms(toward, away, check_strength("strength", strength))
+        terms = self._terms(SearchOptions(toward=toward, away=away, strength=strength))
         if model is None and not terms:
             raise UsageError("name a vector with --toward or --away, or a model with --model.")
         model = self._model(model or terms[0][0].model)
@@ -162,17 +161,14 @@ class Vectors:
         with self._saved() as saved:
             saved.delete(trained.name)
 
-    def _terms(
-        self, toward: Terms | None, away: Terms | None, strength: float
-    ) -> list[tuple[TrainedVector, float]]:
+    def _terms(self, options: SearchOptions) -> list[tuple[TrainedVector, float]]:
         """Return each vector with its signed strength."""
         terms: dict[str, tuple[TrainedVector, float]] = {}
-        for sign, given in ((1, toward), (-1, away)):
-            for name, value, weight in parse_terms(given):
-                trained = self.get(f"{name}={value}" if value else name)
-                if trained.name in terms:
-                    raise UsageError(f'"{name}" is named twice. For more of it, write {name}@2.')
-                terms[trained.name] = trained, sign * weight * strength
+        for toward, name, value, strength in parse_terms(options):
+            trained = self.get(f"{name}={value}" if value else name)
+            if trained.name in terms:
+                raise UsageError(f'"{name}" is named twice. For more of it, write {name}@2.')
+            terms[trained.name] = trained, strength if toward else -strength
         return list(terms.values())
 
     def _model(self, model: Model) -> LanguageModel:

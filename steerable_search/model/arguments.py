@@ -1,55 +1,68 @@
-"""Checks on what callers pass."""
+"""Check arguments against their annotations.
 
-import os
-from collections.abc import Iterable
-from numbers import Integral
-from types import UnionType
-from typing import NamedTuple
+msgspec does it, since importing pydantic would add a third to the time of `steer search`.
+"""
 
-import numpy as np
+import inspect
+from collections.abc import Callable, Iterable
+from functools import cache, wraps
+from typing import Any, ParamSpec, TypeVar
+
+import msgspec
+from msgspec.inspect import CustomType, type_info
 
 from steerable_search.errors import UsageError
 
+P = ParamSpec("P")
+T = TypeVar("T")
 
-class Kind(NamedTuple):
-    types: type | UnionType
-    wording: str
-
-    def require(self, **arguments: object) -> None:
-        for name, value in arguments.items():
-            if not isinstance(value, self.types):
-                given = "None" if value is None else f"a value of type {type(value).__name__}"
-                raise UsageError(f"{name} takes {self.wording}, not {given}.")
-
-    def allow(self, **arguments: object) -> None:
-        """Like `require`, for arguments that may be None."""
-        self.require(**{name: value for name, value in arguments.items() if value is not None})
+# NumPy's numbers and arrays, and collections such as a dict's keys, count as plain data.
+_encode = msgspec.msgpack.Encoder(
+    enc_hook=lambda value: value.tolist() if hasattr(value, "tolist") else list(value)
+).encode
 
 
-TEXT = Kind(str, "a text")
-PATH = Kind(str | os.PathLike, "a text or a path")
-WHOLE_NUMBER = Kind(Integral, "a whole number")
-FLAG = Kind(Integral | np.bool_, "True or False")  # the text "false" would count as true
+def converter(name: str, annotation: Any, hint: str = "") -> Callable[[Any], Any]:
+    """Return a function that gives a value as the annotated type, or raises UsageError."""
+    decode = msgspec.msgpack.Decoder(annotation, strict=False).decode
+
+    def convert(value: Any) -> Any:
+        try:
+            return decode(_encode(value))
+        except UnicodeError:
+            raise UsageError(f"{name} must be UTF-8. Check the encoding of its source.") from None
+        except (msgspec.ValidationError, OverflowError, RecursionError, TypeError) as error:
+            raise UsageError(f"{name} is not valid. {error!s:.200}. {hint}".strip()) from None
+
+    return convert
 
 
-def checked_text(what: str, value: object) -> str:
-    """`what` is a plural, such as "ids"."""
-    if not isinstance(value, str):
-        raise UsageError(f'{what} are text: pass "{value!s:.100}", in quotes.')
+def checked(function: Callable[P, T]) -> Callable[P, T]:
+    """Check each argument that is annotated as plain data. Paths and callbacks pass as they are."""
+
+    @cache
+    def converters() -> tuple[inspect.Signature, dict[str, Callable[[Any], Any]]]:
+        signature = inspect.signature(function)
+        kinds = {name: each.annotation for name, each in signature.parameters.items()}
+        return signature, {n: converter(n, kind) for n, kind in kinds.items() if _is_plain(kind)}
+
+    @wraps(function)
+    def call(*args: P.args, **kwargs: P.kwargs) -> T:
+        signature, convert = converters()
+        given = signature.bind(*args, **kwargs)
+        for name in given.arguments.keys() & convert.keys():
+            given.arguments[name] = convert[name](given.arguments[name])
+        return function(*given.args, **given.kwargs)
+
+    return call
+
+
+def _is_plain(annotation: Any) -> bool:
     try:
-        value.encode()
-    except UnicodeEncodeError:
-        raise UsageError(
-            f"{what} must be UTF-8, and {value[:100]!a} is not. Check the encoding of its source."
-        ) from None
-    return value
-
-
-def checked_texts(what: str, values: object) -> list[str]:
-    """Take one text, or several."""
-    if isinstance(values, str | bytes) or not isinstance(values, Iterable):
-        return [checked_text(what, values)]
-    return [checked_text(what, value) for value in values]
+        kind = type_info(annotation)
+    except (NameError, TypeError):  # a quoted name, or a union with a class
+        return False
+    return not any(isinstance(each, CustomType) for each in getattr(kind, "types", [kind]))
 
 
 def parse_mapping(pairs: Iterable[str]) -> dict[str, str]:

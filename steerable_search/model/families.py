@@ -4,7 +4,6 @@ import re
 from collections.abc import Collection, Iterable
 
 from steerable_search.errors import UsageError
-from steerable_search.model.arguments import checked_texts
 
 Families = dict[str, tuple[str, ...]]  # each family, and the names that the user adds to it
 
@@ -40,7 +39,7 @@ _BUILT_IN = frozenset(" ".join(_KIN).split())
 def parse_families(values: str | Iterable[str]) -> Families:
     """Read "red,blue" or ["red", "blue=ocean|lagoon"]."""
     families: Families = {}
-    for entry in checked_texts("values", values.split(",") if isinstance(values, str) else values):
+    for entry in values.split(",") if isinstance(values, str) else values:
         family, _, names = (" ".join(part.casefold().split()) for part in entry.partition("="))
         if family:
             families[family] = tuple(filter(None, map(str.strip, names.split("|"))))

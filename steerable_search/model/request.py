@@ -1,15 +1,15 @@
-"""A search, as the caller states it."""
-
-from __future__ import annotations
+"""A search as the caller states it: the one declaration behind Python, the CLI and HTTP."""
 
 import os
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
-from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any, Literal
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field, fields
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
+
+from msgspec import Meta
 
 from steerable_search.errors import UsageError
-from steerable_search.model.arguments import FLAG, checked_text
+from steerable_search.model.arguments import converter
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -17,103 +17,131 @@ if TYPE_CHECKING:
 
 MAX_DEPTH = 1000  # of offset plus limit
 MAX_STRENGTH = 100
-MAX_TERMS = 32  # in each of toward, away, keep, ignore and describe
-MAX_EXCLUDED = 1000
-MAX_TEXT = 1000
 
 Names = str | Sequence[str]
-Terms = str | Sequence[str] | Mapping[str, float]
+Strength = Annotated[float, Meta(ge=0, le=MAX_STRENGTH)]
+_Name = Annotated[str, Meta(max_length=500)]
+_FEW = Meta(max_length=32)
+FewNames = _Name | Annotated[Sequence[_Name], _FEW]
+Terms = FewNames | Annotated[Mapping[_Name, Strength], _FEW]
 Where = str | Mapping[str, Any] | Sequence[str | Mapping[str, Any]]
-VersionName = Literal["live", "previous", "plain"]
 
 
-@dataclass(frozen=True, slots=True)
-class SearchRequest:
-    """The arguments of `Catalog.search`, which describes them, as a value."""
+def _option(default: Any, description: str, metavar: str = "") -> Any:
+    return field(default=default, metadata={"description": description, "metavar": metavar})
 
-    item: str | None = None
-    image: str | os.PathLike[str] | bytes | Image | None = None
-    text: str | None = None
-    vector: ArrayLike | None = None
-    toward: Terms | None = None
-    away: Terms | None = None
-    keep: Names | None = None
-    ignore: Names | None = None
-    strength: float = 1.0
-    alpha: float | None = None
-    where: Where | None = None
-    limit: int = 10
-    offset: int = 0
-    one_per: str | None = None
-    other_products: bool = False
-    exclude: Names | None = None
-    min_match: float | None = None
-    include_unavailable: bool = False
-    describe: Names | None = None
-    version: VersionName = "live"
+
+@dataclass(frozen=True)
+class SearchOptions:
+    """The part of a search that is plain data. docs/search.md explains each option."""
+
+    item: str | None = _option(None, "Search by the id of an item or a group.", "ID")
+    _: KW_ONLY
+    text: Annotated[str, Meta(max_length=1000, pattern=r"\S")] | None = _option(
+        None, "Search by words, in a catalog embedded with CLIP."
+    )
+    toward: Terms | None = _option(None, "Want color=blue, or twice as much: color=blue@2.", "TERM")
+    away: Terms | None = _option(None, "Avoid color=red, or the query's own value: color.", "TERM")
+    keep: FewNames | None = _option(None, "Hold this at the query's own value.", "ATTRIBUTE")
+    ignore: FewNames | None = _option(None, "Leave this out of the likeness.", "ATTRIBUTE")
+    strength: Strength = _option(1.0, "Scale all terms: 1 is calibrated, and 0 is off.")
+    alpha: Strength | None = _option(None, "Steer by normalize(z + alpha * u) instead.")
+    where: Where | None = _option(
+        None, "Filter: 'price<200', 'size in S,M', or Qdrant's JSON.", "CONDITION"
+    )
+    limit: Annotated[int, Meta(ge=1)] = _option(10, "How many hits.", "N")
+    offset: Annotated[int, Meta(ge=0)] = _option(0, "How many hits to skip.", "N")
+    one_per: str | None = _option(None, "Show only the best hit of each value.", "FIELD")
+    other_products: bool = _option(False, "Leave out the query's own group.")
+    exclude: str | Annotated[Sequence[str], Meta(max_length=1000)] | None = _option(
+        None, "Leave out these items and their other sizes.", "ID,..."
+    )
+    min_match: Annotated[float, Meta(ge=0, le=1)] | None = _option(
+        None, "Show only hits that are this likely to be the query's product.", "0..1"
+    )
+    include_unavailable: bool = _option(False, "Let unavailable items be hits.")
+    describe: FewNames | None = _option(None, "Report this attribute of each hit too.", "ATTRIBUTE")
+    version: Literal["live", "previous", "plain"] = _option(
+        "live", "Ask the previous version, or for plain neighbors in the raw embedding."
+    )
+
+    def __post_init__(self) -> None:
+        for name, default, convert in _CHECKS:
+            if (value := getattr(self, name)) is not default:
+                object.__setattr__(self, name, convert(value))
+
+
+_CHECKS = [
+    (each.name, each.default, converter(each.name, each.type, each.metadata["description"]))
+    for each in fields(SearchOptions)
+]
+
+
+@dataclass(frozen=True, kw_only=True)
+class SearchRequest(SearchOptions):
+    """The arguments of `Catalog.search`, as a value."""
+
+    image: "str | os.PathLike[str] | bytes | Image | None" = None
+    vector: "ArrayLike | None" = None  # in a catalog of supplied vectors
     # If given, the search behaves as though the catalog had no other fields than these.
     visible: frozenset[str] | None = None
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if sum(given is not None for given in (self.item, self.image, self.text, self.vector)) != 1:
             raise UsageError("search by exactly one of an item id, an image, a text and a vector.")
-        if self.item is not None:
-            checked_text("ids", self.item)
-        if self.text is not None and not (
-            0 < len(checked_text("descriptions", self.text).strip()) <= MAX_TEXT
-        ):
-            raise UsageError(f"the text must have 1 to {MAX_TEXT:,} characters.")
-        if not (
-            isinstance(self.limit, int | Integral)
-            and isinstance(self.offset, int | Integral)
-            and 0 <= self.offset < self.offset + self.limit <= MAX_DEPTH
-        ):
-            raise UsageError(
-                "limit must be a whole number of at least 1, offset one of at least 0, and their"
-                f" sum at most {MAX_DEPTH:,}."
-            )
-        for option in ("toward", "away", "keep", "ignore", "describe", "exclude"):
-            if (names := getattr(self, option)) is not None and not isinstance(names, str):
-                _check_names(option, names, MAX_EXCLUDED if option == "exclude" else MAX_TERMS)
-        if self.one_per is not None and not isinstance(self.one_per, str):
-            raise UsageError("one-per takes the name of one attribute or field.")
-        FLAG.allow(other_products=self.other_products, include_unavailable=self.include_unavailable)
-        check_strength("strength", self.strength)
-        if self.alpha is not None:
-            check_strength("alpha", self.alpha)
-        if self.min_match is not None and not _is_within(self.min_match, 1):
-            raise UsageError("min-match is a likelihood: give a number from 0 to 1.")
-        if self.version not in ("live", "previous", "plain"):
-            raise UsageError("version must be live, previous or plain.")
-        raw = self.alpha is not None or self.version == "plain"
-        if (raw or self.text is not None) and (self.ignore or self.min_match is not None):
+        if self.offset + self.limit > MAX_DEPTH:
+            raise UsageError(f"offset plus limit must be at most {MAX_DEPTH:,}.")
+        if (self.is_raw or self.text is not None) and (self.ignore or self.min_match is not None):
             raise UsageError(
                 "ignore and min-match do not work with alpha, text or plain neighbors."
             )
         if self.alpha is not None and (self.keep or self.text is not None):
             raise UsageError("alpha does not work with keep or text. Use strength.")
 
-
-def listed(names: Names | None) -> Sequence[str]:
-    return () if names is None else (names,) if isinstance(names, str) else names
-
-
-def _check_names(option: str, names: object, most: int) -> None:
-    if not isinstance(names, Collection) or not all(isinstance(name, str) for name in names):
-        raise UsageError(f"{option} takes a text, or a list of texts.")
-    if len(names) > most:
-        raise UsageError(f"{option} takes at most {most:,}. For more, use where.")
+    @property
+    def is_raw(self) -> bool:
+        """Whether it ranks in the encoder's own embedding, knowing neither labels nor groups."""
+        return self.alpha is not None or self.version == "plain"
 
 
-def _is_within(value: Any, most: float) -> bool:
-    is_number = isinstance(value, float | int | Real)
-    return is_number and bool(0 <= value <= most)
+class Term(NamedTuple):
+    """A term as it was written, which may not fit the catalog."""
+
+    toward: bool
+    attribute: str
+    value: str | None
+    strength: float  # its own times the request's
 
 
-def check_strength(name: str, value: float) -> float:
-    if not _is_within(value, MAX_STRENGTH):
+def listed(names: Names | Mapping[str, Any] | None) -> list[str]:
+    return [] if names is None else [names] if isinstance(names, str) else list(names)
+
+
+def parse_terms(options: SearchOptions) -> list[Term]:
+    terms = []
+    for toward, given in ((True, options.toward), (False, options.away)):
+        pairs = given.items() if isinstance(given, dict) else [(text, 1) for text in listed(given)]
+        terms += [_term(toward, text, options.strength * strength) for text, strength in pairs]
+    return terms
+
+
+_WITH_STRENGTH = re.compile(r"(.*)@\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*", re.S | re.A)
+
+
+def _term(toward: bool, text: str, strength: float) -> Term:
+    if found := _WITH_STRENGTH.fullmatch(text):
+        text, strength = found[1], strength * float(found[2])
+    if not 0 <= strength <= MAX_STRENGTH:
         raise UsageError(
-            f"{name} must be a number from 0 to {MAX_STRENGTH}, not {value!r}."
-            " To go the other way, swap toward and away."
+            f'the strength of "{text}" must come to a number from 0 to {MAX_STRENGTH}, not'
+            f" {strength:g}. To go the other way, swap toward and away."
         )
-    return float(value)
+    attribute, equals, value = (part.strip() for part in text.partition("="))
+    if not attribute or (equals and not value):
+        raise UsageError(
+            f'cannot read the term "{text}". Write it as color, color=red or color=red@2.'
+        )
+    if equals and attribute[-1] in "!<>":
+        raise UsageError(f'"{text}" is a condition, not a term. Use away for "not", or where.')
+    return Term(toward, attribute, value or None, strength)

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypedDict, overload
+from typing import Any, Literal, TypedDict, overload
 
 from steerable_ingest.item import Fields
+from steerable_search.model.request import SearchRequest
 from steerable_search.model.version import Reading
 
 
@@ -57,3 +58,43 @@ class Results(Sequence[Hit]):
     def to_json(self) -> dict[str, Any]:
         hits = [hit.to_json() for hit in self.hits]
         return {"hits": hits, "version": self.version, "notes": self.notes, "query": self.query}
+
+
+@dataclass(frozen=True)
+class SweepRow:
+    step: float  # a strength or an alpha
+    results: Results
+    meets: Sequence[bool]  # whether each hit meets all the terms, as stated or else as predicted
+
+    @property
+    def share(self) -> float:
+        return sum(self.meets) / max(1, len(self.meets))
+
+
+@dataclass(frozen=True)
+class Sweep:
+    request: SearchRequest
+    varies: Literal["strength", "alpha"]
+    terms: Sequence[str]  # as they were resolved, such as "color!=red"
+    rows: Sequence[SweepRow]
+
+    def to_json(self) -> dict[str, Any]:
+        rows = [
+            {self.varies: row.step, "share": row.share, "meets": row.meets, **row.results.to_json()}
+            for row in self.rows
+        ]
+        return {"varies": self.varies, "terms": self.terms, "rows": rows}
+
+
+@dataclass(frozen=True, slots=True)
+class ShownItem:
+    id: str
+    fields: Fields
+
+
+@dataclass(frozen=True)
+class Found:
+    """In a large catalog a page may be short, or empty, and still have a next one."""
+
+    items: list[ShownItem]
+    next: str | None

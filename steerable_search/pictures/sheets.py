@@ -3,9 +3,9 @@
 from PIL.Image import Image
 
 from steerable_search.catalog import Catalog
+from steerable_search.model.results import Sweep
 from steerable_search.pictures.contact import Strip, contact_sheet
 from steerable_search.pictures.tiles import hit_tiles, query_tile
-from steerable_search.search.sweep import Sweep
 
 LEGEND = "A value with a percentage is predicted from the photo. The others are stated."
 

@@ -1,12 +1,11 @@
 """Browse a catalog, or find an item by words, with bounded work for each page."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from uuid import UUID
 
-from steerable_ingest.availability import CAUSES
-from steerable_ingest.item import Fields
+from steerable_ingest.availability import is_unpublished
 from steerable_search.errors import UsageError
+from steerable_search.model.results import Found, ShownItem
 from steerable_search.storage.fields import only
 from steerable_search.storage.listings import SHOWN, Listing, read_listing
 from steerable_search.storage.records import Records
@@ -14,26 +13,6 @@ from steerable_search.storage.records import Records
 MAX_PAGE = 100
 MAX_WORDS_LENGTH = 200
 SCANNED = 10_000  # listings that one page looks through
-
-
-@dataclass(frozen=True, slots=True)
-class ShownItem:
-    id: str
-    fields: Fields
-
-
-@dataclass(frozen=True)
-class Found:
-    """In a large catalog a page may be short, or empty, and still have a next one."""
-
-    items: list[ShownItem]
-    next: str | None
-
-
-def is_withheld(fields: Fields, visible: frozenset[str] | None) -> bool:
-    """Whoever may see only some fields sees sold-out items, but none that is unpublished."""
-    causes = str(fields.get(CAUSES, "")).split(", ")
-    return visible is not None and any(cause and not cause.endswith("stock") for cause in causes)
 
 
 def find_items(
@@ -45,7 +24,11 @@ def find_items(
         )
     # An exact id comes first, wherever in the catalog it is.
     named = records.items.get([words.strip()]) if words.strip() else {}
-    exact = {id: item for id, item in named.items() if not is_withheld(item.fields, visible)}
+    exact = {
+        id: item
+        for id, item in named.items()
+        if not (visible is not None and is_unpublished(item.fields))
+    }
     found = [] if cursor else [ShownItem(i.id, only(i.fields, visible)) for i in exact.values()]
     search, wanted = records.search(records.refresh().live), words.casefold().split()
     points = search.scroll(payload=[SHOWN], limit=SCANNED + 1, start=_start(cursor))
@@ -65,7 +48,9 @@ def _match(
     for id, every_field in listing.items():
         fields = only(every_field, visible)
         text = f"{id} {fields.get('group', '')} {fields.get('title', '')}".casefold()
-        if all(word in text for word in words) and not is_withheld(every_field, visible):
+        if all(word in text for word in words) and not (
+            visible is not None and is_unpublished(every_field)
+        ):
             return ShownItem(id, fields)
     return None
 

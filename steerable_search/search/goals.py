@@ -7,10 +7,9 @@ from steerable_ingest.values import field_name
 from steerable_probes.attribute import YES
 from steerable_probes.score import axis_of
 from steerable_search.errors import NotFoundError, UsageError, did_you_mean
-from steerable_search.model.request import SearchRequest, check_strength, listed
+from steerable_search.model.request import SearchRequest, Term, listed, parse_terms
 from steerable_search.model.version import Reading, TrainedProbe, Version
 from steerable_search.search.origin import Origin
-from steerable_search.search.terms import Term, parse_terms
 from steerable_search.storage.listings import STATED, value_key
 from steerable_search.storage.qdrant.interface import Json, any_of
 
@@ -73,25 +72,21 @@ def resolve_goals(
     goals: dict[tuple[str, str], Goal] = {}
 
     def add(key: str, goal: Goal) -> None:
-        scaled = {
-            value: check_strength("a term's strength times strength", request.strength * each)
-            for value, each in goal.strengths.items()
-        }
+        scaled = goal.strengths
         earlier = goals.get((goal.probe.name, key))
         strengths = (earlier.strengths if earlier else {}) | {v: s for v, s in scaled.items() if s}
         if strengths:
             goals[goal.probe.name, key] = Goal(goal.probe, goal.toward, strengths, goal.number)
 
-    for toward, terms in ((True, request.toward), (False, request.away)):
-        for term in parse_terms(terms):
-            for goal in _goals(version.probe(term.attribute), term, toward, origin, exists):
-                add("toward" if toward else f"away {min(goal.strengths)}", goal)
+    for term in parse_terms(request):
+        for goal in _goals(version.probe(term.attribute), term, term.toward, origin, exists):
+            add("toward" if term.toward else f"away {min(goal.strengths)}", goal)
     for name in listed(request.keep):
         if probe := probe_named(version, name):
             own = _own_value(probe, origin)
             if not isinstance(own, tuple):
                 raise UsageError(f'cannot keep the number "{name}". Give its range with where.')
-            add("keep", Goal(probe, True, dict.fromkeys(own, 1)))
+            add("keep", Goal(probe, True, dict.fromkeys(own, request.strength)))
     return list(goals.values())
 
 

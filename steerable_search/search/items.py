@@ -3,10 +3,14 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from steerable_ingest.item import Item
-from steerable_search.model.arguments import TEXT, WHOLE_NUMBER, checked_text, checked_texts
-from steerable_search.search.finder import Found, find_items
+from steerable_search.model.arguments import checked, converter
+from steerable_search.model.request import Names, listed
+from steerable_search.model.results import Found
+from steerable_search.search.finder import find_items
 from steerable_search.search.suggestions import unknown_item
 from steerable_search.storage.records import Records
+
+_as_ids = converter("id", Names)
 
 
 class Items(Mapping[str, Item]):
@@ -31,11 +35,12 @@ class Items(Mapping[str, Item]):
 
     def find(self, ids: Iterable[str]) -> dict[str, Item]:
         """Return those of the items that exist, in one request."""
-        return self._records().items.get(checked_texts("ids", ids))
+        return self._records().items.get(listed(_as_ids(ids)))
 
     def scan(self) -> Iterator[Item]:
         return self._records().items.scan()
 
+    @checked
     def browse(
         self,
         words: str = "",
@@ -49,9 +54,7 @@ class Items(Mapping[str, Item]):
         One item stands for the sizes that share its photo. `cursor` is the last page's `next`,
         and `visible` the only fields to look in and to return. It also hides unpublished items.
         """
-        WHOLE_NUMBER.require(limit=limit)
-        TEXT.allow(cursor=cursor)
-        return find_items(self._records(), checked_text("words", words), limit, cursor, visible)
+        return find_items(self._records(), words, limit, cursor, visible)
 
     def thumbnails(self, ids: Iterable[str]) -> dict[str, bytes]:
         """Return a small JPEG for each of the items that exists and came with a photo."""

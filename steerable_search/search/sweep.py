@@ -1,44 +1,17 @@
 """One search at several strengths: how the hits change as the steering grows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Literal
+from dataclasses import replace
 
 from steerable_search.errors import UsageError
 from steerable_search.model.request import SearchRequest
-from steerable_search.model.results import Results
+from steerable_search.model.results import Sweep, SweepRow
 from steerable_search.search.search import Encoder, search_steps
 from steerable_search.storage.records import Records
 
 STRENGTHS = (0, 0.1, 0.25, 0.5, 1, 2)
 MAX_ROWS = 12
 MAX_HITS = 24  # in each row
-
-
-@dataclass(frozen=True)
-class SweepRow:
-    step: float  # a strength or an alpha
-    results: Results
-    meets: Sequence[bool]  # whether each hit meets all the terms, as stated or else as predicted
-
-    @property
-    def share(self) -> float:
-        return sum(self.meets) / max(1, len(self.meets))
-
-
-@dataclass(frozen=True)
-class Sweep:
-    request: SearchRequest
-    varies: Literal["strength", "alpha"]
-    terms: Sequence[str]  # as they were resolved, such as "color!=red"
-    rows: Sequence[SweepRow]
-
-    def to_json(self) -> dict[str, Any]:
-        rows = [
-            {self.varies: row.step, "share": row.share, "meets": row.meets, **row.results.to_json()}
-            for row in self.rows
-        ]
-        return {"varies": self.varies, "terms": self.terms, "rows": rows}
 
 
 def sweep(

@@ -1,12 +1,11 @@
 """What clients send. Names and meanings are those of the `Catalog` method behind each route."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
 from steerable_probes.direction import Method
 from steerable_search.model.evaluation import MAX_SPLITS
-from steerable_search.model.request import VersionName
 
 MAX_BATCH = 100
 MAX_IDS = 1000
@@ -35,7 +34,7 @@ class Steering(Body):
     min_match: float | None = None
     include_unavailable: bool = False
     describe: Names | None = None
-    version: VersionName = "live"
+    version: Literal["live", "previous", "plain"] = "live"
 
 
 class Search(Steering):

@@ -5,15 +5,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import PureWindowsPath
 
+from steerable_ingest.availability import is_unpublished
 from steerable_ingest.item import Fields, Item
 from steerable_search.errors import NotFoundError
 from steerable_search.model.report import ProbeReport, Typical
-from steerable_search.model.results import Results
+from steerable_search.model.results import Results, ShownItem
+from steerable_search.model.summaries import CatalogInfo
 from steerable_search.model.version import TrainedProbe
-from steerable_search.search.finder import ShownItem, is_withheld
 from steerable_search.search.items import Items
 from steerable_search.storage.fields import only
-from steerable_search.storage.info import CatalogInfo
 
 _ADDRESSES = ("image", "link")
 _USER = re.compile(r"^((?:[a-z][a-z0-9+.-]*:)?//)[^/?#]*@", re.IGNORECASE)
@@ -32,10 +32,10 @@ class View:
 
     def withheld(self, ids: Iterable[str]) -> set[str]:
         found = {} if self.visible is None else self.items.find(ids)
-        return {id for id, item in found.items() if is_withheld(item.fields, self.visible)}
+        return {id for id, item in found.items() if is_unpublished(item.fields)}
 
     def item(self, item: Item | ShownItem) -> ShownItem:
-        if is_withheld(item.fields, self.visible):
+        if self.visible is not None and is_unpublished(item.fields):
             raise NotFoundError(f'the item "{item.id}" is unpublished. It takes the admin key.')
         fields = only(item.fields, self.visible)
         return ShownItem(item.id, fields if self.visible is None else _clean_addresses(fields))

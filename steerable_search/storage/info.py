@@ -1,29 +1,9 @@
 """A catalog at a glance."""
 
-from dataclasses import dataclass
-
 from steerable_ingest.item import RAW
+from steerable_search.model.summaries import CatalogInfo
 from steerable_search.storage.manifest import FORMAT
 from steerable_search.storage.records import Records
-
-
-@dataclass(frozen=True)
-class CatalogInfo:
-    store: str
-    catalog: str
-    format: int
-    items: int
-    photos: int
-    encoder: str | None  # None for supplied vectors
-    quality: str | None
-    dimension: int  # of the raw embedding
-    reads_text: bool
-    version: int
-    previous_version: int | None
-    identity: str
-    probes: list[str]
-    fields: list[str]
-    indexed_fields: list[str]  # beside the standard ones and the probes' own
 
 
 def catalog_info(records: Records) -> CatalogInfo:

@@ -1,11 +1,12 @@
 """Put a new version beside the live one, and switch between versions in one write."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from steerable_search.errors import MissingCollectionError, SteerError, StoreBusyError
+from steerable_search.model.summaries import OnStep
 from steerable_search.model.version import Version
 from steerable_search.storage import changes
 from steerable_search.storage.fill import fill, hub_lookup
@@ -16,7 +17,6 @@ from steerable_search.storage.publish import publish
 from steerable_search.storage.qdrant.interface import Point
 from steerable_search.storage.records import Records
 
-OnStep = Callable[[str], None]
 _OVERTAKEN = "another process trained or rolled back this catalog meanwhile. Run this again."
 
 

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from steerable_search import NotFoundError, UsageError
-from steerable_search.search.terms import Term, parse_terms
+from steerable_search.model.request import SearchOptions, Term, parse_terms
 from tests.search.shop import QUERY, UNLABELED, ids, photo, product, rows, true_color
 
 ROWS = {row["id"]: row for row in rows()}
@@ -150,22 +150,27 @@ def test_a_bad_term_names_the_way_out(shop, options, error, message):
         shop.search(QUERY, **options)
 
 
-words = st.text(st.characters(exclude_characters="=@!<>"), min_size=1).map(str.strip).filter(bool)
+words = (
+    st.text(st.characters(codec="utf-8", exclude_characters="=@!<>"), min_size=1)
+    .map(str.strip)
+    .filter(bool)
+)
 
 
 @settings(derandomize=True, database=None, deadline=None)
 @given(words, st.none() | words, st.floats(0, 100))
 def test_a_term_reads_back_as_it_was_written(attribute, value, strength):
     text = attribute if value is None else f"{attribute}={value}"
-    wanted = [Term(attribute, value, strength)]
-    assert parse_terms(f"{text}@{strength}") == parse_terms({text: strength}) == wanted
+    wanted = [Term(True, attribute, value, strength)]
+    for toward in (f"{text}@{strength}", {text: strength}):
+        assert parse_terms(SearchOptions(toward=toward)) == wanted
 
 
 @settings(derandomize=True, database=None, deadline=None, max_examples=300)
 @given(st.text("ab=@!<. -+e019\n", min_size=1))
 def test_any_text_is_a_sound_term_or_a_usage_error(text):
     try:
-        [term] = parse_terms(text)
+        [term] = parse_terms(SearchOptions(toward=text))
     except UsageError:
         return
     assert term.attribute and term.value != "" and 0 <= term.strength <= 100

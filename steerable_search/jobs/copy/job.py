@@ -1,17 +1,20 @@
 """Run a copy."""
 
+import os
+from collections.abc import Sequence
+
 from steerable_ingest.downloads import Downloader
 from steerable_ingest.encoders import EncoderChoice
 from steerable_ingest.encoders.encoder import ImageEncoder
 from steerable_search.errors import UsageError
-from steerable_search.jobs.copy.destination import filling
-from steerable_search.jobs.copy.result import CopyResult
+from steerable_search.jobs.copy.destination import filling, opened
 from steerable_search.jobs.copy.verbatim import copy_verbatim
+from steerable_search.model.summaries import CopyResult, OnStep
+from steerable_search.storage.connection import Connection
 from steerable_search.storage.indexing import index_live
 from steerable_search.storage.names import LM, collection_name, collections_of
 from steerable_search.storage.qdrant.interface import Store
 from steerable_search.storage.records import Records
-from steerable_search.storage.switch import OnStep
 
 
 def new_encoder(source: Records, names: str | None, quality: str | None) -> ImageEncoder | None:
@@ -27,6 +30,22 @@ def new_encoder(source: Records, names: str | None, quality: str | None) -> Imag
 
 
 def run_copy(
+    connection: Connection,
+    destination: str | os.PathLike[str],
+    name: str | None,
+    encoder: str | None,
+    quality: str | None,
+    api_key: str | None,
+    allow_hosts: Sequence[str],
+    on_step: OnStep,
+) -> CopyResult:
+    source = connection.records()
+    model = new_encoder(source, encoder, quality)
+    with Downloader(allow_hosts) as downloader, opened(destination, connection, api_key) as store:
+        return _copy(source, store, (name or source.catalog).lower(), model, downloader, on_step)
+
+
+def _copy(
     source: Records,
     store: Store,
     name: str,

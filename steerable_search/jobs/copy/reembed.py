@@ -16,7 +16,7 @@ from steerable_ingest.images import decode
 from steerable_ingest.item import Edit, Item, Photo
 from steerable_ingest.loader import FETCH_THREADS
 from steerable_ingest.originals import photo_key, read_original
-from steerable_search.jobs.copy.result import CopyResult
+from steerable_search.model.summaries import CopyResult
 from steerable_search.storage import changes
 from steerable_search.storage.paging import pages
 from steerable_search.storage.records import Records

@@ -5,10 +5,11 @@ from dataclasses import replace
 from steerable_ingest.encoders.encoder import ImageEncoder
 from steerable_search.errors import IngestError, TrainingError, translated
 from steerable_search.jobs.copy.reembed import thumbnail_key
-from steerable_search.jobs.train.trainer import Trainer
+from steerable_search.jobs.train.job import Trainer
 from steerable_search.model.recipe import Recipe
+from steerable_search.model.summaries import OnStep
 from steerable_search.storage.records import Records
-from steerable_search.storage.switch import OnStep, changing_version, install
+from steerable_search.storage.switch import changing_version, install
 
 _IMPORTED = "it was imported, and has no labels here. Import one trained with the new encoder."
 

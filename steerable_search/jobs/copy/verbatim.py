@@ -6,12 +6,12 @@ from functools import partial
 import numpy as np
 
 from steerable_probes.arrays import Vector
+from steerable_search.model.summaries import OnStep
 from steerable_search.storage.fill import fill
 from steerable_search.storage.manifest import Slot
 from steerable_search.storage.paging import pages
 from steerable_search.storage.qdrant.interface import Collection, any_of
 from steerable_search.storage.records import Records
-from steerable_search.storage.switch import OnStep
 
 
 def copy_verbatim(source: Records, target: Records, on_step: OnStep) -> None:

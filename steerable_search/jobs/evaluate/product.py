@@ -16,7 +16,7 @@ from steerable_probes.metrics import top_columns
 from steerable_probes.score import stated_or_predicted
 from steerable_search.catalog import Catalog
 from steerable_search.jobs.evaluate.split import Split
-from steerable_search.jobs.train.trainer import identity_of
+from steerable_search.jobs.train.job import identity_of
 from steerable_search.storage import changes
 from steerable_search.storage.connection import Connection
 from steerable_search.storage.paging import pages

@@ -1,11 +1,14 @@
 """Run the ingestion worker against a catalog."""
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
 
 from steerable_ingest import worker
 from steerable_ingest.downloads import Downloader
@@ -13,6 +16,7 @@ from steerable_ingest.encoders import EncoderChoice
 from steerable_ingest.encoders.encoder import ImageEncoder
 from steerable_ingest.feed import Feed, Rejection, Row
 from steerable_ingest.feeds.formats.rejected import RejectedRows
+from steerable_ingest.feeds.reader import Source, read_feed
 from steerable_ingest.feeds.tables.objects import Mappings
 from steerable_ingest.item import RAW
 from steerable_ingest.job import IngestOptions, IngestSummary
@@ -20,11 +24,8 @@ from steerable_ingest.rejects import RejectsFile
 from steerable_ingest.values import field_name
 from steerable_search.errors import IngestError, UsageError, did_you_mean
 from steerable_search.jobs.ingest.sink import CatalogSink
-from steerable_search.jobs.ingest.summary import (
-    IngestResult,
-    count_groups_with_two_photos,
-    retraining_notes,
-)
+from steerable_search.jobs.ingest.summary import count_groups_with_two_photos, retraining_notes
+from steerable_search.model.summaries import IngestResult
 from steerable_search.storage import changes
 from steerable_search.storage.connection import Connection
 from steerable_search.storage.indexing import index_live
@@ -37,6 +38,29 @@ SMALL_WRITE = 1000  # rows
 
 
 def run_ingest(
+    connection: Connection,
+    feed: Source | Iterable[Source] | Iterable[Mapping[str, Any]],
+    options: IngestOptions,
+    *,
+    mapping: Mapping[str, str] | None,
+    images: str | Path | None,
+    vectors: str | Path | NDArray[Any] | None,
+    allow_hosts: Sequence[str],
+    **rest: Any,
+) -> IngestResult:
+    if hasattr(feed, "columns"):  # going through it would give its columns, not its rows
+        raise UsageError(
+            'pass a table as a list of dicts: frame.to_dict("records") in pandas,'
+            " frame.to_dicts() in Polars, or table.to_pylist() in Arrow."
+        )
+    with Downloader(allow_hosts) as downloader:
+        rows = read_feed(
+            feed, mapping=mapping, images=images, vectors=vectors, fetch=downloader.to_file
+        )
+        return _ingest(connection, rows, downloader, options, **rest)
+
+
+def _ingest(
     connection: Connection,
     feed: Feed,
     downloader: Downloader,

@@ -2,23 +2,12 @@
 
 import shlex
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
-from steerable_ingest.job import IngestSummary
 from steerable_search.storage.records import Records
 
 RETRAIN_SHARE = 0.2  # of the items that a probe was trained among
-
-
-@dataclass
-class IngestResult(IngestSummary):
-    items: int = 0  # in the catalog now
-    # Groups with two or more distinct photos, which are what teaches the identity space.
-    # Counting reads every item, so it is None after a feed of under half of the catalog.
-    groups_with_two_photos: int | None = None
-    rejects_file: str | None = None
 
 
 def count_groups_with_two_photos(records: Records) -> int:

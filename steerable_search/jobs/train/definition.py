@@ -11,7 +11,6 @@ from steerable_probes.attribute import Kind
 from steerable_probes.direction import Method
 from steerable_search.errors import NotFoundError, UsageError
 from steerable_search.jobs.train.sample import Sample
-from steerable_search.model.arguments import checked_text
 from steerable_search.model.families import parse_families
 from steerable_search.model.recipe import Example, Recipe
 from steerable_search.search.suggestions import unknown_item
@@ -39,7 +38,7 @@ class Definition:
 
 
 def checked_name(name: str) -> str:
-    spelled = field_name(checked_text("names", name))
+    spelled = field_name(name)
     if not 0 < len(spelled) <= 100 or set(spelled) & set("=@"):
         raise UsageError(
             f'"{name}" cannot name a probe: use up to 100 characters, without "=" or "@". To learn'
@@ -137,7 +136,7 @@ def _photos(records: Records, sources: Examples, files: bool) -> Iterator[tuple[
             yield outside(source)
             continue
         if not isinstance(source, str | os.PathLike):
-            checked_text("ids", source)
+            raise UsageError(f'ids are text: pass "{source!s:.100}", in quotes.')
         path = Path(os.path.expanduser(source))
         if isinstance(source, str) and (item := records.items.get([source]).get(source)):
             yield f'"{source}"', item.photo, b""

@@ -2,16 +2,17 @@
 
 from fastapi import APIRouter, Request, Response
 
+from steerable_ingest.availability import is_unpublished
 from steerable_search.errors import NotFoundError
 from steerable_search.model.report import ProbeReport
-from steerable_search.search.finder import Found, ShownItem, is_withheld
+from steerable_search.model.results import Found, ShownItem
+from steerable_search.model.summaries import CatalogInfo
 from steerable_search.server.answers import Reports
 from steerable_search.server.bodies import Browse
 from steerable_search.server.description import described
 from steerable_search.server.routes import service_of, viewing
 from steerable_search.server.view import View
 from steerable_search.server.wire import from_query, json_response
-from steerable_search.storage.info import CatalogInfo
 
 router = APIRouter(tags=["catalog"])
 
@@ -31,7 +32,11 @@ def browse(request: Request) -> Response:
     def work(view: View) -> Found:
         if asked.id:
             known = filter(None, map(items.find(asked.id).get, asked.id))
-            shown = [view.item(i) for i in known if not is_withheld(i.fields, view.visible)]
+            shown = [
+                view.item(i)
+                for i in known
+                if not (view.visible is not None and is_unpublished(i.fields))
+            ]
             return Found(shown, None)
         found = items.browse(asked.q, limit=asked.limit, cursor=asked.cursor, visible=view.visible)
         return Found(list(map(view.item, found.items)), found.next)

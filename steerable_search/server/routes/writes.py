@@ -7,7 +7,7 @@ from anyio import to_thread
 from fastapi import APIRouter, Depends, Request, Response
 
 from steerable_search.errors import IngestError
-from steerable_search.jobs.ingest.summary import IngestResult
+from steerable_search.model.summaries import IngestResult
 from steerable_search.server.answers import Deleted, Live
 from steerable_search.server.bodies import Body, Ids, Items
 from steerable_search.server.description import described

@@ -50,7 +50,7 @@ class Shard:
     """Readers take no lock. One whose engine was swapped under it asks again."""
 
     def __init__(self, folder: Path, location: str, held: object) -> None:
-        self.layouter = folder
+        self.folder = folder
         self.lock = threading.RLock()  # for loading, writing and swapping
         self.build_lock = threading.Lock()
         self.memo: Memo | None = Memo()  # None during a write, and another after it
@@ -75,7 +75,7 @@ class Shard:
                 return method(engine, *arguments)
             except BaseException as error:
                 if engine is self._engine or not isinstance(error, Exception):
-                    reraise(error, self.layouter)
+                    reraise(error, self.folder)
 
     def count_search(self) -> None:
         self._searches += 1
@@ -83,18 +83,18 @@ class Shard:
             warming.warm(self._path)
 
     def vector_sizes(self) -> dict[str, int]:
-        with self.lock, explained(self.layouter):
+        with self.lock, explained(self.folder):
             self._load()
             return {name: spec.size for name, spec in vector_specs(self._path).items()}
 
     def write(self, batches: Iterable[tuple[Sequence[str], UpdateOperation]]) -> None:
         """Apply operations, each given with the ids that it changes (none, for an index)."""
-        with explained(self.layouter):
+        with explained(self.folder):
             for ids, operation in batches:
                 give_way.get()()
                 with self.lock:
                     engine = self._load()
-                    require_space(self.layouter)  # a system call, which also gives readers a turn
+                    require_space(self.folder)  # a system call, which also gives readers a turn
                     if self._unsealed >= sealing.SEAL_AT:
                         self._seal(engine)
                     self.memo = None
@@ -113,7 +113,7 @@ class Shard:
                     files.flush(engine, self._path)
 
     def optimize(self) -> None:
-        with self.build_lock, explained(self.layouter):
+        with self.build_lock, explained(self.folder):
             try:
                 self._rebuild()
             finally:
@@ -122,7 +122,7 @@ class Shard:
                     self._touched, self._new_indexes = set(), []
                 if builder:
                     builder.close()
-                    files.remove_other_shards(files.live_shard(self.layouter))
+                    files.remove_other_shards(files.live_shard(self.folder))
                     sealing.return_freed_memory()
 
     def cancel_build(self) -> None:
@@ -131,7 +131,7 @@ class Shard:
                 self._builder.cancel()
 
     def unload(self, *, keep: bool = True) -> None:
-        with self.lock, explained(self.layouter):
+        with self.lock, explained(self.folder):
             engine, self._engine, self.memo = self._engine, None, Memo()
             if engine:
                 engine.close()
@@ -145,13 +145,13 @@ class Shard:
             self.unload()
 
     def _load(self) -> EdgeShard:
-        with self.lock, explained(self.layouter):
+        with self.lock, explained(self.folder):
             if self._closed:
                 raise closed(self._location)
             if self._engine is None:
-                if not self.layouter.is_dir():
-                    raise missing(self.layouter.name, self._location)
-                self._path = files.live_shard(self.layouter)
+                if not self.folder.is_dir():
+                    raise missing(self.folder.name, self._location)
+                self._path = files.live_shard(self.folder)
                 require_space_to_load(self._path)
                 sealing.recover(self._path)
                 damage.require_whole(self._path)
@@ -188,7 +188,7 @@ class Shard:
     def _rebuild(self) -> None:
         from steerable_search.storage.qdrant.embedded.builder import Builder
 
-        path = files.new_shard(self.layouter)
+        path = files.new_shard(self.folder)
         with self.lock:
             old = self._load()
             points = old.info().points_count
@@ -196,7 +196,7 @@ class Shard:
             if points < worthwhile or self._unindexed(old) < worthwhile:
                 return
             # The copy, and the segment that is built from it.
-            require_space(self.layouter, 2 * files.disk_size(self._path) + 64 * MB)
+            require_space(self.folder, 2 * files.disk_size(self._path) + 64 * MB)
             self._builder = builder = Builder(self._path, path)
             builder.wait_for_copy()
         builder.wait()
@@ -211,7 +211,7 @@ class Shard:
                 try:
                     files.make_live(path)
                 finally:  # even if interrupted, write on to the shard that the disk names
-                    if files.live_shard(self.layouter) == path:
+                    if files.live_shard(self.folder) == path:
                         self._engine, self._path, self._searches = new, path, 0
         finally:
             (old if self._engine is new else new).close()
@@ -222,11 +222,11 @@ class Shard:
             indexes = self._new_indexes
             self._touched, self._new_indexes = set(), []
         for operation in indexes:
-            require_space(self.layouter)
+            require_space(self.folder)
             new.update(operation)
         for start in range(0, len(ids), BATCH):
             give_way.get()()
-            require_space(self.layouter)
+            require_space(self.folder)
             batch = ids[start : start + BATCH]
             kept = old.retrieve(batch, True, True)
             gone: list[Any] = list(set(batch) - {str(record.id) for record in kept})

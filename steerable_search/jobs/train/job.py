@@ -18,9 +18,23 @@ from steerable_search.jobs.train.sample import Sample, draw_sample
 from steerable_search.jobs.train.words import embed_thumbnails, label_by_words
 from steerable_search.model.recipe import Recipe
 from steerable_search.model.report import Prediction, ProbeReport
+from steerable_search.model.summaries import OnStep
 from steerable_search.model.version import TrainedProbe, Version
+from steerable_search.storage.connection import Connection
 from steerable_search.storage.records import Records
-from steerable_search.storage.switch import OnStep, changing_version, install
+from steerable_search.storage.switch import changing_version, install
+
+
+def run_training(
+    connection: Connection,
+    name: str,
+    definition: Definition,
+    refit: bool,
+    force: bool,
+    on_step: OnStep,
+) -> ProbeReport:
+    trainer = Trainer(connection.records(), connection.encoder, on_step)
+    return trainer.train(name, definition, refit, force)
 
 
 class Trainer:

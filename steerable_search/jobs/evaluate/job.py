@@ -25,8 +25,8 @@ from steerable_search.model.evaluation import (
     QueryExample,
     Row,
 )
-from steerable_search.storage.records import Records
-from steerable_search.storage.switch import OnStep
+from steerable_search.model.summaries import OnStep
+from steerable_search.storage.connection import Connection
 
 GALLERY = 20_000  # photos of each of the sample's pools
 MIN_VARIANT_QUERIES = 20
@@ -36,12 +36,12 @@ EXAMPLES = 6
 _BLOCK = 2**23  # scores held at once
 
 
-def evaluate(
-    records: Records, attribute: str, splits: int, through_store: bool, on_step: OnStep
+def run_evaluation(
+    connection: Connection, attribute: str, splits: int, through_store: bool, on_step: OnStep
 ) -> Evaluation:
     if not 1 <= splits <= MAX_SPLITS:
         raise UsageError(f"splits must be from 1 to {MAX_SPLITS}.")
-    name = field_name(attribute)
+    records, name = connection.records(), field_name(attribute)
     probe = records.version(records.refresh().live).probes.get(name)
     recipe = probe.recipe if probe else make_recipe(records, name, Definition(), None)
     on_step("Reading the catalog")
