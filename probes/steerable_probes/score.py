@@ -15,6 +15,7 @@ from steerable_probes.arrays import Mask, Matrix, Vector
 from steerable_probes.attribute import Attribute
 
 EPSILON = 0.001
+HARD_FROM = 1  # from this strength on, an item that is stated to miss a term is no hit
 
 
 @dataclass(frozen=True)
