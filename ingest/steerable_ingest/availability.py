@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from steerable_ingest.feed import Row
+from steerable_ingest.feeds.row import Row
 from steerable_ingest.item import Fields, Item
 
 CAUSES = "unavailable because"  # a field, such as "status, stock"

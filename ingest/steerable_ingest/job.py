@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from steerable_ingest.errors import IngestError
-from steerable_ingest.feed import Rejection
+from steerable_ingest.feeds.row import Rejection
 
 LISTED = 100  # how many rejections, causes and changes a summary lists
 

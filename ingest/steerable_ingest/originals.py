@@ -6,7 +6,7 @@ import stat
 from pathlib import Path
 from typing import NamedTuple
 
-from steerable_ingest.downloads import (
+from steerable_ingest.download.downloader import (
     MAX_IMAGE_BYTES,
     Downloader,
     is_url,

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import IO, Self
 
 from steerable_ingest.errors import IngestError
-from steerable_ingest.feed import Rejection
 from steerable_ingest.feeds.formats.rejected import CAUSE, IMAGE_BASE, JSON_CELLS, UNCHANGED
+from steerable_ingest.feeds.row import Rejection
 from steerable_ingest.feeds.table import Place
 from steerable_ingest.values import spreadsheet_safe
 

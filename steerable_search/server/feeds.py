@@ -7,7 +7,7 @@ from typing import Any
 
 from starlette.exceptions import HTTPException
 
-from steerable_ingest.downloads import is_url
+from steerable_ingest.download import is_url
 from steerable_ingest.job import is_within
 from steerable_search.model.arguments import parse_mapping
 from steerable_search.server.bodies import FeedOptions

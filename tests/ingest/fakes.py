@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
-from steerable_ingest.downloads import Downloader
-from steerable_ingest.feed import Row
+from steerable_ingest.download import Downloader
+from steerable_ingest.feeds.row import Row
 from steerable_ingest.item import RAW
 from steerable_ingest.job import IngestOptions
-from steerable_ingest.worker import ingest
+from steerable_ingest.worker.pipeline import ingest
 
 
 class MemorySink:

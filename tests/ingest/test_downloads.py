@@ -9,9 +9,9 @@ from email.utils import formatdate
 
 import pytest
 
-from steerable_ingest.downloads import Downloader, DownloadLimits, without_secrets
+from steerable_ingest.download.downloader import Downloader, DownloadLimits, without_secrets
+from steerable_ingest.download.guard import is_public
 from steerable_ingest.errors import IngestError, RowError
-from steerable_ingest.network import is_public
 from tests.ingest.fakes import ColorEncoder, MemorySink, picture, row, run
 from tests.ingest.loopback import Site, answer
 

@@ -5,9 +5,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from steerable_ingest.feed import Row
-from steerable_ingest.feeds import read_feed
 from steerable_ingest.feeds.formats import woocommerce
+from steerable_ingest.feeds.reader import read_feed
+from steerable_ingest.feeds.row import Row
 
 SHOPIFY_HEADERS = [
     "Handle,Title,Status,Published,Option1 Name,Option1 Value,Variant SKU,Variant Price,"

@@ -17,10 +17,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from steerable_ingest.downloads import Downloader, DownloadLimits
+from steerable_ingest.download.downloader import Downloader, DownloadLimits
 from steerable_ingest.errors import IngestError
-from steerable_ingest.feed import Rejection, Row
-from steerable_ingest.feeds import read_feed
+from steerable_ingest.feeds.reader import read_feed
+from steerable_ingest.feeds.row import Rejection, Row
 from steerable_ingest.values import as_number
 
 CLEAN = "id,image,color,available\n007,a.jpg,crème,yes\nB,img/b.jpg,,no\n"
@@ -274,7 +274,7 @@ def test_pickled_vectors_are_refused(save, tmp_path):
 
 def test_a_csv_needs_no_heavy_library(save):
     code = (
-        "import sys; from steerable_ingest.feeds import read_feed; list(read_feed(sys.argv[1]));"
+        "import sys; from steerable_ingest.feeds.reader import read_feed; list(read_feed(sys.argv[1]));"
         "print({'pyarrow', 'openpyxl', 'PIL'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code, save(CLEAN)]).strip() == b"set()"

@@ -3,8 +3,8 @@ import csv
 import pytest
 
 from steerable_ingest.errors import IngestError
-from steerable_ingest.feed import Rejection
-from steerable_ingest.feeds import read_feed
+from steerable_ingest.feeds.reader import read_feed
+from steerable_ingest.feeds.row import Rejection
 from steerable_ingest.rejects import RejectsFile
 
 

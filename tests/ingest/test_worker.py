@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 from steerable_ingest.errors import IngestError
-from steerable_ingest.feed import Rejection
-from steerable_ingest.writer import BATCH_PHOTOS
+from steerable_ingest.feeds.row import Rejection
+from steerable_ingest.worker.writer import BATCH_PHOTOS
 from tests.ingest.fakes import ColorEncoder, MemorySink, picture, row, run
 
 
@@ -74,7 +74,7 @@ def test_an_unchanged_rerun_reads_and_writes_nothing(sink, encoder, photo, monke
 
 def test_the_worker_alone_imports_no_image_or_http_library():
     code = (
-        "import sys, steerable_ingest.worker as worker; worker.Downloader().close();"
+        "import sys, steerable_ingest.worker.pipeline as worker; worker.Downloader().close();"
         "sys.exit(len({'PIL', 'httpx', 'httpcore'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

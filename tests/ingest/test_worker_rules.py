@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from steerable_ingest.errors import IngestError
-from steerable_ingest.feed import Rejection
+from steerable_ingest.feeds.row import Rejection
 from steerable_ingest.item import RAW
 from steerable_ingest.job import IngestOptions
 from tests.ingest.fakes import ColorEncoder, MemorySink, picture, row, run

@@ -7,7 +7,7 @@ from schemathesis import GenerationMode
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import response_schema_conformance
 
-from steerable_ingest.downloads import Downloader
+from steerable_ingest.download import Downloader
 from steerable_search import IngestError
 from steerable_search.server import Settings, create_app
 from tests.server.shop import ADMIN, ADMIN_KEY, ITEM

@@ -1,5 +1,1 @@
-"""Feeds: `tables` reads a kind of file, `formats` knows a platform's columns."""
-
-from steerable_ingest.feeds.reader import read_feed
-
-__all__ = ["read_feed"]
+"""Feeds: `tables` reads a kind of file, `formats` knows columns, and `reader` joins them."""

@@ -4,7 +4,7 @@ import os
 import re
 from urllib.parse import urljoin
 
-from steerable_ingest.downloads import is_url
+from steerable_ingest.download import is_url
 from steerable_ingest.errors import RowError
 
 _SCHEME = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*://|data:")

@@ -8,13 +8,13 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from steerable_ingest.downloads import is_url
+from steerable_ingest.download import is_url
 from steerable_ingest.errors import IngestError, RowError
-from steerable_ingest.feed import Feed, Rejection, Row
 from steerable_ingest.feeds.formats import recognize
 from steerable_ingest.feeds.locations import locate, stays_within
 from steerable_ingest.feeds.part import Part
 from steerable_ingest.feeds.prices import Prices
+from steerable_ingest.feeds.row import Feed, Rejection, Row
 from steerable_ingest.feeds.rows import as_vector, build_rejection, build_row
 from steerable_ingest.feeds.table import Place, Record, Table
 from steerable_ingest.feeds.tables import open_table

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from steerable_ingest.availability import CAUSES, failed
 from steerable_ingest.errors import RowError
-from steerable_ingest.feed import Rejection, Row
 from steerable_ingest.feeds.cells import as_text, mended
+from steerable_ingest.feeds.row import Rejection, Row
 from steerable_ingest.feeds.table import VECTOR_COLUMNS, Cells, Place, Record
 from steerable_ingest.values import as_flag
 

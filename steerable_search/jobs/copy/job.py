@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 
-from steerable_ingest.downloads import Downloader
+from steerable_ingest.download import Downloader
 from steerable_ingest.encoders import EncoderChoice
 from steerable_ingest.encoders.encoder import ImageEncoder
 from steerable_search.errors import UsageError

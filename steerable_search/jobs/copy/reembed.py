@@ -9,12 +9,11 @@ from itertools import chain, islice
 
 from PIL.Image import Image
 
-from steerable_ingest.downloads import Downloader
+from steerable_ingest.download import FETCH_THREADS, Downloader
 from steerable_ingest.encoders.encoder import ImageEncoder
 from steerable_ingest.errors import RowError
 from steerable_ingest.images import decode
 from steerable_ingest.item import Edit, Item, Photo
-from steerable_ingest.loader import FETCH_THREADS
 from steerable_ingest.originals import photo_key, read_original
 from steerable_search.model.summaries import CopyResult
 from steerable_search.storage import changes

@@ -10,18 +10,18 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from steerable_ingest import worker
-from steerable_ingest.downloads import Downloader
+from steerable_ingest.download import Downloader
 from steerable_ingest.encoders import EncoderChoice
 from steerable_ingest.encoders.encoder import ImageEncoder
-from steerable_ingest.feed import Feed, Rejection, Row
 from steerable_ingest.feeds.formats.rejected import RejectedRows
 from steerable_ingest.feeds.reader import Source, read_feed
+from steerable_ingest.feeds.row import Feed, Rejection, Row
 from steerable_ingest.feeds.tables.objects import Mappings
 from steerable_ingest.item import RAW
 from steerable_ingest.job import IngestOptions, IngestSummary
 from steerable_ingest.rejects import RejectsFile
 from steerable_ingest.values import field_name
+from steerable_ingest.worker import pipeline as worker
 from steerable_search.errors import IngestError, UsageError, did_you_mean
 from steerable_search.jobs.ingest.sink import CatalogSink
 from steerable_search.jobs.ingest.summary import count_groups_with_two_photos, retraining_notes

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 
-from steerable_ingest.downloads import is_url
+from steerable_ingest.download import is_url
 from steerable_ingest.errors import RowError
 from steerable_ingest.feeds.cells import clean_value
 from steerable_ingest.feeds.formats.magento import media_name

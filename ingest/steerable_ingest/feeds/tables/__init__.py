@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from steerable_ingest.downloads import is_url, without_secrets
+from steerable_ingest.download import is_url, without_secrets
 from steerable_ingest.errors import IngestError
 from steerable_ingest.feeds.table import IsHeader, Table
 from steerable_ingest.feeds.tables.delimited import Delimited

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from steerable_ingest.availability import with_availability
-from steerable_ingest.feed import Rejection, Row
+from steerable_ingest.feeds.row import Rejection, Row
 
 # Only what this process pickled is ever unpickled: the database has no name and ends with it.
 _SCHEMA = """

@@ -4,7 +4,7 @@ import time
 
 from steerable_ingest.item import Edit, Item, Photo
 from steerable_ingest.job import LISTED, Change, IngestSummary
-from steerable_ingest.protocols import Sink
+from steerable_ingest.worker.protocols import Sink
 
 # A batch ends at the first of these. It is all that a killed run loses.
 BATCH_PHOTOS = 128

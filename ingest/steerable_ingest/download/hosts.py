@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from typing import TypeVar
 
-from steerable_ingest.downloads import DownloadLimits
+from steerable_ingest.download.downloader import DownloadLimits
 from steerable_ingest.errors import RowError
 
 T = TypeVar("T")

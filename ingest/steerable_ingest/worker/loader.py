@@ -8,15 +8,14 @@ from functools import partial
 from queue import Empty, SimpleQueue
 from typing import Any
 
-from steerable_ingest.downloads import Downloader
+from steerable_ingest.download import FETCH_THREADS, Downloader
 from steerable_ingest.errors import RowError
-from steerable_ingest.feed import Row
+from steerable_ingest.feeds.row import Row
 from steerable_ingest.item import Item, Photo
-from steerable_ingest.ledger import Ledger, Loaded
 from steerable_ingest.originals import Original, photo_key, read_original
-from steerable_ingest.protocols import Encoder, Sink
+from steerable_ingest.worker.ledger import Ledger, Loaded
+from steerable_ingest.worker.protocols import Encoder, Sink
 
-FETCH_THREADS = 32
 # How far reading may run ahead of the encoder: enough to keep it busy during a write.
 IMAGES_AHEAD = 256
 BYTES_AHEAD = 128 * 2**20

@@ -6,15 +6,15 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from typing import TypeVar
 
-from steerable_ingest.downloads import Downloader
-from steerable_ingest.feed import Feed, Rejection, Row
+from steerable_ingest.download import Downloader
+from steerable_ingest.feeds.row import Feed, Rejection, Row
 from steerable_ingest.job import IngestOptions, IngestSummary
-from steerable_ingest.ledger import Entry, Ledger
-from steerable_ingest.loader import PhotoLoader
-from steerable_ingest.merger import Merger
-from steerable_ingest.protocols import Encoder, Sink
-from steerable_ingest.prune import prune
-from steerable_ingest.writer import BatchWriter
+from steerable_ingest.worker.ledger import Entry, Ledger
+from steerable_ingest.worker.loader import PhotoLoader
+from steerable_ingest.worker.merger import Merger
+from steerable_ingest.worker.protocols import Encoder, Sink
+from steerable_ingest.worker.prune import prune
+from steerable_ingest.worker.writer import BatchWriter
 
 # Rows are looked up in the sink a chunk at a time. A chunk ends at the first of these.
 CHUNK_ROWS = 500

@@ -4,9 +4,9 @@ from itertools import islice
 
 from steerable_ingest.errors import IngestError
 from steerable_ingest.job import LISTED, Change, IngestOptions, IngestSummary
-from steerable_ingest.ledger import Ledger
-from steerable_ingest.protocols import Sink
-from steerable_ingest.writer import BATCH_ITEMS
+from steerable_ingest.worker.ledger import Ledger
+from steerable_ingest.worker.protocols import Sink
+from steerable_ingest.worker.writer import BATCH_ITEMS
 
 
 def prune(

@@ -14,10 +14,10 @@ from typing import BinaryIO
 import httpcore
 import httpx
 
-from steerable_ingest.downloads import DownloadLimits, Resolver, too_large
+from steerable_ingest.download.downloader import DownloadLimits, Resolver, too_large
+from steerable_ingest.download.guard import GuardedNetwork
+from steerable_ingest.download.hosts import Host, TransientError
 from steerable_ingest.errors import RowError
-from steerable_ingest.hosts import Host, TransientError
-from steerable_ingest.network import GuardedNetwork
 
 _REDIRECTS = (301, 302, 303, 307, 308)
 _GATEWAY_TIMEOUTS = (504, 522, 524)  # a proxy's word for a host that does not answer

@@ -4,16 +4,16 @@ from collections.abc import Callable
 from functools import partial
 
 from steerable_ingest.availability import with_availability
-from steerable_ingest.downloads import is_url
+from steerable_ingest.download import is_url
 from steerable_ingest.errors import IngestError, RowError
-from steerable_ingest.feed import Rejection, Row
+from steerable_ingest.feeds.row import Rejection, Row
 from steerable_ingest.item import Fields, Item
 from steerable_ingest.job import IngestOptions
-from steerable_ingest.ledger import Entry, Loaded, rejection_of
-from steerable_ingest.loader import PhotoLoader
 from steerable_ingest.originals import for_messages, is_unchanged_file
 from steerable_ingest.vectors import photo_of_vector
-from steerable_ingest.writer import BatchWriter
+from steerable_ingest.worker.ledger import Entry, Loaded, rejection_of
+from steerable_ingest.worker.loader import PhotoLoader
+from steerable_ingest.worker.writer import BatchWriter
 
 
 class Merger:

@@ -10,7 +10,7 @@ from typing import Any
 
 import httpcore
 
-from steerable_ingest.downloads import Resolver
+from steerable_ingest.download.downloader import Resolver
 from steerable_ingest.errors import RowError
 
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")

@@ -17,8 +17,9 @@ from urllib.parse import unquote
 from steerable_ingest.errors import IngestError, RowError
 
 if TYPE_CHECKING:
-    from steerable_ingest.transfers import Transfers
+    from steerable_ingest.download.client import Transfers
 
+FETCH_THREADS = 32
 MAX_IMAGE_BYTES = 50 * 2**20
 
 Resolver = Callable[[str], list[str]]  # a host's name to its addresses
@@ -97,7 +98,7 @@ class Downloader:
     def _open(self) -> Transfers:
         with self._lock:
             if self._transfers is None:
-                from steerable_ingest.transfers import Transfers
+                from steerable_ingest.download.client import Transfers
 
                 self._transfers = Transfers(
                     self._allow_hosts, self._resolve, self._limits, self._closed

@@ -1,0 +1,1 @@
+"""The worker: pipeline.py takes a feed through the ledger, the loader and the writer."""
