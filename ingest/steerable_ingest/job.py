@@ -14,9 +14,8 @@ LISTED = 100  # how many rejections, causes and changes a summary lists
 
 def is_within(path: str, folders: Sequence[str | Path]) -> bool:
     """Links are followed, so one that leads out of the folders does not count."""
-    return "\0" not in path and any(
-        Path(os.path.realpath(path)).is_relative_to(Path(folder).resolve()) for folder in folders
-    )
+    roots = (os.path.realpath(os.path.expanduser(folder)) for folder in folders)
+    return "\0" not in path and any(map(Path(os.path.realpath(path)).is_relative_to, roots))
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,8 @@ import stat
 from pathlib import Path
 from typing import NamedTuple
 
-from steerable_ingest.download.downloader import (
-    MAX_IMAGE_BYTES,
-    Downloader,
-    is_url,
-    too_large,
-    without_secrets,
-)
+from steerable_ingest.download import Downloader, is_url
+from steerable_ingest.download.limits import MAX_IMAGE_BYTES, too_large
 from steerable_ingest.errors import RowError
 from steerable_ingest.item import Item
 
@@ -25,10 +20,6 @@ class Original(NamedTuple):
 
 def photo_key(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:32]
-
-
-def for_messages(location: str) -> str:
-    return without_secrets(location) if is_url(location) else location
 
 
 def is_unchanged_file(item: Item) -> bool:

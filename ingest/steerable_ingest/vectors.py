@@ -1,13 +1,53 @@
 """Vectors that come with the feed, in place of images."""
 
 import math
+import os
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from steerable_ingest.errors import RowError
+from steerable_ingest.errors import IngestError, RowError
 from steerable_ingest.item import RAW, Photo
 from steerable_ingest.originals import photo_key
+
+
+def open_vectors(source: str | Path | NDArray[Any], rows: int) -> NDArray[Any]:
+    name = "The vectors"
+    if isinstance(source, str | os.PathLike):
+        name = f"The vectors in {source}"
+        try:
+            source = np.lib.format.open_memmap(os.path.expanduser(source), mode="r")
+        except (OSError, ValueError, EOFError) as error:
+            raise IngestError(
+                f"{name} cannot be read ({error}). Save an array of floats with numpy.save."
+            ) from error
+    vectors = np.asarray(source)
+    if vectors.ndim != 2 or vectors.dtype.kind not in "fiu":
+        raise IngestError(
+            f"{name} must be numbers of shape (rows, dimensions), "
+            f"not {vectors.dtype} of shape {vectors.shape}."
+        )
+    if len(vectors) != rows:
+        raise IngestError(
+            f"{name} have {len(vectors):,} rows, but the feed has {rows:,}. "
+            "Give one vector for each data row, in the same order."
+        )
+    return vectors
+
+
+def as_vector(values: Any) -> NDArray[np.float32]:
+    try:
+        with np.errstate(over="ignore"):
+            vector = np.array(values, dtype=np.float32)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise RowError("its vector is not a list of numbers") from error
+    if not vector.size:
+        raise RowError("has no vector")
+    if vector.ndim != 1 or not np.isfinite(vector).all() or not vector.any():
+        raise RowError("its vector must be a flat list of finite numbers, not all zero")
+    return vector
 
 
 def photo_of_vector(vector: NDArray[np.float32], dimension: int | None) -> Photo:

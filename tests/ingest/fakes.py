@@ -7,10 +7,11 @@ import numpy as np
 from PIL import Image
 
 from steerable_ingest.download import Downloader
+from steerable_ingest.feeds.reader import Feed
 from steerable_ingest.feeds.row import Row
 from steerable_ingest.item import RAW
 from steerable_ingest.job import IngestOptions
-from steerable_ingest.worker.pipeline import ingest
+from steerable_ingest.worker.pipeline import Worker
 
 
 class MemorySink:
@@ -63,9 +64,14 @@ class ListFeed:
     cut_short: str = ""
     format: str = "list"
     size: int | None = None
+    unused_photos: int = 0
 
     def __iter__(self):
         return iter(self.rows)
+
+
+def read_feed(sources, fetch=None, **options):
+    return Feed(sources, fetch, **options)
 
 
 def picture(shade):
@@ -87,6 +93,8 @@ def row(id, image=None, vector=None, **fields):
 
 
 def run(sink, rows, encoder=None, *, downloader=None, cut_short="", hooks=None, **options):
-    with downloader or Downloader(resolve=lambda host: []) as downloader:
+    with downloader or Downloader() as downloader:
         feed = ListFeed(rows, cut_short)
-        return ingest(feed, sink, encoder, IngestOptions(**options), downloader, **hooks or {})
+        return Worker(
+            feed, sink, encoder, IngestOptions(**options), downloader, **hooks or {}
+        ).run()

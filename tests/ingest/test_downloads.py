@@ -9,8 +9,9 @@ from email.utils import formatdate
 
 import pytest
 
-from steerable_ingest.download.downloader import Downloader, DownloadLimits, without_secrets
+from steerable_ingest.download import Downloader, without_secrets
 from steerable_ingest.download.guard import is_public
+from steerable_ingest.download.limits import DownloadLimits
 from steerable_ingest.errors import IngestError, RowError
 from tests.ingest.fakes import ColorEncoder, MemorySink, picture, row, run
 from tests.ingest.loopback import Site, answer
@@ -29,7 +30,10 @@ NAMES = {
 def site(monkeypatch):
     """Records every attempt to connect, and lets through only those to this server."""
     site = Site()
-    site.dialed = []
+    site.dialed, site.resolve = [], lambda host: NAMES.get(host, [])
+
+    def getaddrinfo(host, port, **options):
+        return [(0, 0, 0, "", (address, 0)) for address in site.resolve(host)]
 
     def create_connection(address, timeout=None, **options):
         site.dialed.append(address[0])
@@ -40,13 +44,13 @@ def site(monkeypatch):
         return connection
 
     monkeypatch.setattr(socket, "create_connection", create_connection)
-    monkeypatch.delattr(socket, "getaddrinfo")
+    monkeypatch.setattr(socket, "getaddrinfo", getaddrinfo)
     yield site
     site.close()
 
 
-def downloader(allow=("Shop.test",), resolve=lambda host: NAMES.get(host, []), **limits):
-    return Downloader(allow, DownloadLimits(**{"backoff": 0} | limits), resolve)
+def downloader(allow=("Shop.test",), **limits):
+    return Downloader(allow, DownloadLimits(**{"backoff": 0} | limits))
 
 
 def fetch(url, stamp="", **settings):
@@ -88,7 +92,8 @@ def test_a_private_address_is_refused_directly_and_by_redirect(site, host):
 def test_the_address_that_was_checked_is_the_one_connected_to(site):
     answers = iter([[PUBLIC], ["10.0.0.5"]])
     url = site.serve("/a", answer(b"photo"), host="public.test")
-    assert fetch(url, resolve=lambda host: next(answers)).data == b"photo"
+    site.resolve = lambda host: next(answers)
+    assert fetch(url).data == b"photo"
     assert site.dialed == [PUBLIC]
     assert site.requests[0][1]["Host"] == f"public.test:{site.server_port}"
 
@@ -276,9 +281,22 @@ def test_a_feed_keeps_its_name_until_the_downloader_closes(site):
         answer(b"id,image\n", content_length=99),
         answer(b"2\r\nid\r\n", content_length=None, transfer_encoding="chunked"),
         answer(gzip.compress(b"id,image\n")[:-9], content_encoding="gzip"),
+        answer(b"id,image\n", content_encoding="gzip"),
     ],
-    ids=["length", "chunked", "gzip"],
+    ids=["length", "chunked", "gzip", "not gzip"],
 )
 def test_a_feed_that_is_cut_off_is_an_error(site, cut_off):
     with downloader() as opened, pytest.raises(IngestError, match="cut off"):
         opened.to_file(site.serve("/feed.csv", cut_off))
+
+
+def test_no_url_reaches_the_programs_log(site, caplog):
+    caplog.set_level("INFO")
+    assert fetch(site.serve("/a?token=hunter2", answer(b"photo"))).data == b"photo"
+    assert "hunter2" not in caplog.text
+
+
+def test_the_body_of_a_redirect_is_not_read(site):
+    endless = answer(status=302, location="/b", content_length=10**12)
+    site.serve("/b", answer(b"photo"))
+    assert fetch(site.serve("/a", endless)).data == b"photo"

@@ -6,8 +6,8 @@ from types import SimpleNamespace
 import pytest
 
 from steerable_ingest.feeds.formats import woocommerce
-from steerable_ingest.feeds.reader import read_feed
 from steerable_ingest.feeds.row import Row
+from tests.ingest.fakes import read_feed
 
 SHOPIFY_HEADERS = [
     "Handle,Title,Status,Published,Option1 Name,Option1 Value,Variant SKU,Variant Price,"
@@ -113,7 +113,7 @@ def test_shopify(read, header):
         "C1": ("cap", "Cap", None, "7", "cap.jpg", False),
         "C2": ("cap", "Cap", None, "7", "cap.jpg", False),
     }
-    assert sum(row.extra_photos for row in feed) == 1
+    assert feed.unused_photos == 1
 
 
 def test_a_shopify_variant_may_come_before_its_product(read):
@@ -186,7 +186,7 @@ def test_google_xml(read):
         "A": ("G", "Red", "https://x.example/a", "5 USD", "a.jpg", True),
         "B": (None, None, None, None, None, False),
     }
-    assert [row.extra_photos for row in feed] == [2, 0]
+    assert feed.unused_photos == 2
     assert not feed.cut_short
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from steerable_ingest.errors import IngestError
-from steerable_ingest.feeds.reader import read_feed
+from tests.ingest.fakes import read_feed
 
 DATA = os.environ.get("STEER_TEST_DATA", "")
 FEEDS = Path(DATA, "feeds")

@@ -17,11 +17,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from steerable_ingest.download.downloader import Downloader, DownloadLimits
+from steerable_ingest.download import Downloader
 from steerable_ingest.errors import IngestError
-from steerable_ingest.feeds.reader import read_feed
 from steerable_ingest.feeds.row import Rejection, Row
 from steerable_ingest.values import as_number
+from tests.ingest.fakes import read_feed
 
 CLEAN = "id,image,color,available\n007,a.jpg,crème,yes\nB,img/b.jpg,,no\n"
 ITEMS = {
@@ -240,7 +240,7 @@ def test_a_feed_at_a_url_names_no_local_file_and_shows_no_key(save, tmp_path):
 
 
 def test_a_feeds_address_that_is_not_valid_is_named():
-    downloader = Downloader(limits=DownloadLimits(attempts=1), resolve=lambda host: [])
+    downloader = Downloader()
     with downloader, pytest.raises(IngestError, match=r'feed "http://\[shop'):
         read_feed("http://[shop/feed.csv", fetch=downloader.to_file)
 
@@ -274,7 +274,7 @@ def test_pickled_vectors_are_refused(save, tmp_path):
 
 def test_a_csv_needs_no_heavy_library(save):
     code = (
-        "import sys; from steerable_ingest.feeds.reader import read_feed; list(read_feed(sys.argv[1]));"
+        "import sys; from steerable_ingest.feeds.reader import Feed; list(Feed(sys.argv[1], None));"
         "print({'pyarrow', 'openpyxl', 'PIL'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code, save(CLEAN)]).strip() == b"set()"

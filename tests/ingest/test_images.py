@@ -113,3 +113,15 @@ def test_real_files_look_like_their_plain_versions():
     assert all(difference(views[one], views[other]) < 12 for one, other in pairs)
     for name in "transparent.webp", "tbwn0g16.png", "tbbn3p08.png", "star.gif":
         assert views[name].getpixel((0, 0)) == WHITE
+
+
+def test_a_numpy_integer_never_reaches_pillow(monkeypatch):
+    resize, sizes = Image.Image.resize, []
+
+    def recording(image, size, *rest, **options):
+        sizes.extend(size)
+        return resize(image, size, *rest, **options)
+
+    monkeypatch.setattr(Image.Image, "resize", recording)
+    assert as_viewed(Image.new("RGB", (40, 20)), np.int64(10)).size == (10, 5)
+    assert set(map(type, sizes)) == {int}

@@ -1,11 +1,12 @@
 import csv
+import errno
 
 import pytest
 
 from steerable_ingest.errors import IngestError
-from steerable_ingest.feeds.reader import read_feed
+from steerable_ingest.feeds.formats.rejects import rejects_file
 from steerable_ingest.feeds.row import Rejection
-from steerable_ingest.rejects import RejectsFile
+from tests.ingest.fakes import read_feed
 
 
 @pytest.fixture
@@ -14,9 +15,9 @@ def path(tmp_path):
 
 
 def write(path, *rejections):
-    with RejectsFile(path) as rejects:
+    with rejects_file(path) as reject:
         for rejection in rejections:
-            rejects.add(rejection)
+            reject(rejection)
 
 
 def test_no_rejection_makes_no_file(path):
@@ -53,18 +54,18 @@ def test_formulas_are_text_in_the_file_and_are_restored(path):
 def test_the_file_may_be_the_feed_that_is_being_read(path):
     write(path, *(Rejection("p", "why", str(n), {"available": "?"}) for n in range(2000)))
     path.write_text(path.read_text().replace('"?"', '"no"', 1500))
-    with RejectsFile(path) as rejects:
+    with rejects_file(path) as reject:
         for row in read_feed(path):
             if isinstance(row, Rejection):
-                rejects.add(row)
+                reject(row)
     assert [row.id for row in read_feed(path)] == [str(n) for n in range(1500, 2000)]
     assert len(list(read_feed(f"{path}.bak"))) == 2000
 
 
 def test_a_job_that_breaks_off_keeps_the_earlier_file(path):
     write(path, Rejection("p", "why", "A"))
-    with pytest.raises(KeyboardInterrupt), RejectsFile(path) as rejects:
-        rejects.add(Rejection("p", "why", "B"))
+    with pytest.raises(KeyboardInterrupt), rejects_file(path) as reject:
+        reject(Rejection("p", "why", "B"))
         raise KeyboardInterrupt
     assert [row.id for row in read_feed(path)] == ["A"]
 
@@ -94,3 +95,15 @@ def test_a_rejected_draft_remembers_why_it_is_off_sale(path, tmp_path):
     path.write_text(path.read_text().replace("ftp://a/b", "a.jpg"))
     [row] = read_feed(path)
     assert (row.fields["available"], row.fields["unavailable because"]) == (False, "status")
+
+
+def test_a_write_that_fails_keeps_the_earlier_file_and_leaves_no_draft(path, monkeypatch):
+    def full_disk(*_, **__):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    write(path, Rejection("p", "why", "A"))
+    with monkeypatch.context() as patch, pytest.raises(IngestError, match="No space left"):
+        patch.setattr(csv, "writer", full_disk)
+        write(path, Rejection("p", "why", "B"))
+    assert [row.id for row in read_feed(path)] == ["A"]
+    assert not list(path.parent.glob(".*"))

@@ -74,7 +74,7 @@ def test_an_unchanged_rerun_reads_and_writes_nothing(sink, encoder, photo, monke
 
 def test_the_worker_alone_imports_no_image_or_http_library():
     code = (
-        "import sys, steerable_ingest.worker.pipeline as worker; worker.Downloader().close();"
+        "import sys, steerable_ingest.worker.pipeline as worker; worker.Downloader();"
         "sys.exit(len({'PIL', 'httpx', 'httpcore'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from steerable_search import Catalog, IngestError
+from steerable_search import Catalog, IngestError, UsageError
 from tests.writing.shop import INKS, draw, stored
 
 
@@ -59,3 +59,20 @@ def test_a_copy_embeds_anew_when_the_old_encoder_is_gone(tmp_path):
         assert {hit.fields["color"] for hit in new.search("red3", away="color")} == {"blue"}
         draw(Path(rows[0]["image"]), "red", 3)
         assert new.ingest([rows[0], *rows[2:]]).embedded == 1  # the original replaces its thumbnail
+
+
+@pytest.mark.parametrize("folder", ["photos", "~/photos", Path("photos")])
+def test_local_files_may_be_limited_to_folders(catalog, tmp_path, monkeypatch, folder):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "photos").mkdir()
+    rows = [draw(tmp_path / "photos/in.png", "red", 3), draw(tmp_path / "out.png", "red", 4)]
+    result = catalog.ingest(rows, local_files=[folder], dry_run=True)
+    assert [change.id for change in result.changes] == ["in"]
+    assert "local files are not accepted" in result.rejections[0].cause
+
+
+@pytest.mark.parametrize("folders", ["/photos", "false", Path("/photos"), None, [1]])
+def test_local_files_is_a_flag_or_a_list_of_folders(catalog, tmp_path, folders):
+    with pytest.raises(UsageError, match="local_files"):
+        catalog.ingest([draw(tmp_path / "a.png", "red", 3)], local_files=folders, dry_run=True)

@@ -75,3 +75,27 @@ def test_other_vectors_and_photos_are_not_mixed_in(catalog, tmp_path):
     with pytest.raises(UsageError, match="no photos to embed"):
         catalog.copy(tmp_path / "new", encoder="clip")
     assert not (tmp_path / "new").exists()
+
+
+@pytest.mark.parametrize("feed", [None, 5, b"products.csv"])
+def test_what_is_no_feed_is_refused(catalog, feed):
+    with pytest.raises(UsageError, match="a path, a URL"):
+        catalog.ingest(feed)
+
+
+def test_a_rejects_file_prunes_nothing_in_whatever_files_it_comes(catalog, tmp_path):
+    catalog.ingest([row("A"), row("B")])
+    (tmp_path / "a.csv").write_text("id,rejected because\nA,why\n")
+    (tmp_path / "b.jsonl").write_text('{"id": "A", "rejected because": "why"}\n')
+    with pytest.raises(UsageError, match="without --prune"):
+        catalog.ingest([tmp_path / "a.csv", tmp_path / "b.jsonl"], prune=True, force=True)
+
+
+def test_only_a_few_rows_from_python_skip_the_index(catalog, tmp_path, monkeypatch):
+    indexed = []
+    monkeypatch.setattr("steerable_search.jobs.ingest.job.index_live", indexed.append)
+    catalog.ingest([row("A")])
+    assert not indexed
+    (tmp_path / "stock.csv").write_text("id,stock\nA,1\n")
+    catalog.ingest(tmp_path / "stock.csv")
+    assert len(indexed) == 1

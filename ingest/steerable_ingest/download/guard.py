@@ -1,6 +1,7 @@
 """Connections that reach public addresses only, and that end by a deadline."""
 
 import ipaddress
+import socket
 import ssl
 import threading
 import time
@@ -9,11 +10,12 @@ from contextlib import suppress
 from typing import Any
 
 import httpcore
+import httpx
 
-from steerable_ingest.download.downloader import Resolver
 from steerable_ingest.errors import RowError
 
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
+_IDLE_CONNECTIONS = 64
 _WAKE_SECONDS = 0.2  # closing a socket does not wake a thread that waits on it
 
 
@@ -35,12 +37,23 @@ class Deadline(threading.local):
     at = 0.0
 
 
+class GuardedTransport(httpx.HTTPTransport):
+    """httpx's transport takes no network backend, which is where an address can be checked."""
+
+    def __init__(self, network: httpcore.NetworkBackend) -> None:
+        self._pool = httpcore.ConnectionPool(
+            httpx.create_ssl_context(),
+            max_connections=None,
+            max_keepalive_connections=_IDLE_CONNECTIONS,
+            keepalive_expiry=5,
+            network_backend=network,
+        )
+
+
 class GuardedNetwork(httpcore.NetworkBackend):
-    def __init__(
-        self, allow_hosts: Iterable[str], resolve: Resolver, closed: threading.Event
-    ) -> None:
+    def __init__(self, allow_hosts: Iterable[str], closed: threading.Event) -> None:
         self._allowed = {host.strip().lower().strip("[]") for host in allow_hosts}
-        self._resolve, self._closed = resolve, closed
+        self._closed = closed
         self.deadline = Deadline()
 
     def connect_tcp(
@@ -53,7 +66,8 @@ class GuardedNetwork(httpcore.NetworkBackend):
     ) -> httpcore.NetworkStream:
         addresses: list[str] = []
         with suppress(OSError, UnicodeError):
-            addresses = self._resolve(host)
+            found = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)
+            addresses = [str(info[4][0]) for info in found]
         allowed = host in self._allowed or f"{host}:{port}" in self._allowed
         if not allowed and not all(map(is_public, addresses)):
             raise RowError(

@@ -1,4 +1,4 @@
-"""Turning the values of JSON, Parquet, xlsx and Python into cells that are safe as JSON."""
+"""Make cells that are safe as JSON from any source's values, and name a product's options."""
 
 import io
 import math
@@ -7,15 +7,32 @@ import re
 from collections.abc import Mapping
 from datetime import date, time
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any
 
 from steerable_ingest.errors import RowError
-from steerable_ingest.feeds.table import VECTOR_COLUMNS, Cells
+from steerable_ingest.feeds.tables.table import VECTOR_COLUMNS, Cells
 from steerable_ingest.values import field_name
 
 MAX_DEPTH = 16
 NOT_UTF8 = 'is not UTF-8 text. Save the file as UTF-8 ("CSV UTF-8" in a spreadsheet)'
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_LANGUAGE = r"( (de|en|es|fr|it|nl))?"
+_USUAL_NAMES = {
+    "color": rf"(colou?rs?|farbe|couleur|colore|cor|kleur|färg|farve|farge|kolor){_LANGUAGE}",
+    "size": rf"(sizes?|grö(ß|ss)e|taille|talla|taglia|tamanho|maat|storlek|rozmiar){_LANGUAGE}",
+}
+_TAKEN = {"id", "image", "group", "available", "title", "price", "link", "sku", *VECTOR_COLUMNS}
+
+
+@lru_cache(maxsize=1024)
+def option_field(option: str) -> str:
+    """Give `color` for "Colour", and keep an option named "Title" out of the item's title."""
+    name = field_name(option).removeprefix("pa_").rstrip(":")  # pa_ is WooCommerce's prefix
+    for usual, spellings in _USUAL_NAMES.items():
+        if re.fullmatch(spellings, name):
+            return usual
+    return f"option {name}" if name in _TAKEN else name
 
 
 def has_surrogates(text: str) -> bool:

@@ -7,8 +7,7 @@ from functools import cached_property
 
 from steerable_ingest.errors import IngestError
 from steerable_ingest.feeds.formats.plain import Format
-from steerable_ingest.feeds.table import Record, Table
-from steerable_ingest.feeds.tables.objects import Mappings
+from steerable_ingest.feeds.tables.table import Record, Table
 
 # A mapped column is renamed, unless it has a job of its own.
 _STANDARD = {"id", "image", "group", "available", "title", "price", "link", "category", "color"}
@@ -17,9 +16,6 @@ _STANDARD = {"id", "image", "group", "available", "title", "price", "link", "cat
 class Part:
     def __init__(self, layout: Format, tables: list[Table], mapping: dict[str, str]) -> None:
         self.format, self.tables = layout, tables
-        self.title = f"{layout.title} ({tables[0].kind})"
-        sizes = [table.size for table in tables]
-        self.size = None if None in sizes or layout.has_parents else sum(filter(None, sizes))
         self._mapping = layout.resolve(mapping)
         if layout.has_parents:
             self._allow_rereading()
@@ -56,8 +52,7 @@ class Part:
 
     def reread(self) -> Iterator[Record]:
         """Start another pass, unless it would use up the rows of the first."""
-        first = self.tables[0]
-        return iter(()) if isinstance(first, Mappings) and first.one_shot else self.read()
+        return iter(()) if self.tables[0].one_shot else self.read()
 
     def _records(self) -> Iterator[Record]:
         renames, position = self.format.renames, 0
@@ -71,8 +66,7 @@ class Part:
 
     def _allow_rereading(self) -> None:
         for table in self.tables:
-            if isinstance(table, Mappings):
-                table.keep_rows()
+            table.keep_rows()
 
 
 def _containing(columns: list[str], *patterns: str) -> list[str]:

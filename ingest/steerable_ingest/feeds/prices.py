@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 
 from steerable_ingest.errors import RowError
-from steerable_ingest.feeds.table import Cells, Record, Table
+from steerable_ingest.feeds.tables.table import Cells, Record, Table
 from steerable_ingest.values import readings
 
 _THREE_DIGITS = re.compile(r"[.,](?=[0-9]{3}(?![0-9]))")

@@ -1,31 +1,22 @@
 """What the worker reads, whatever the format of the file."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import Protocol
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from steerable_ingest.item import Value
+from steerable_ingest.availability import Checks, with_availability
+from steerable_ingest.item import Item, Value
 
 _PARTICULARS = re.compile(r'"[^"]*"|(?<=row )\d+|(?<=row, )\d+')
 
 
-@dataclass(slots=True)
-class Row:
-    """One item as a feed states it."""
+class Place(str):
+    """'products.csv, row 214', which also tells the rejects file where that feed's images are."""
 
-    id: str
-    fields: dict[str, Value | None]  # None clears a field; an absent name keeps it
-    place: str  # for messages: 'products.csv, row 214'
-    location: str = ""  # the absolute path or URL that `image` names
-    image: bytes | None = None  # an image file's content, in place of a location
-    vector: NDArray[np.float32] | None = None  # a supplied embedding, in place of an image
-    extra_photos: int = 0  # further photos that the feed lists for it
-    # What a shop's `available` was derived from, such as {"status": True, "stock": False}.
-    checks: dict[str, bool] | None = None
+    base = ""
 
 
 @dataclass(slots=True)
@@ -47,9 +38,27 @@ class Rejection:
         return f"{self.place}: {self.cause}"
 
 
-class Feed(Protocol):
-    format: str  # for people: "Shopify export"
-    size: int | None  # about how many rows, where that is cheap to know
-    cut_short: str  # once read to its end: why rows seem to be missing, or ""
+@dataclass(slots=True)
+class Row:
+    """One item as a feed states it."""
 
-    def __iter__(self) -> Iterator[Row | Rejection]: ...
+    id: str
+    fields: dict[str, Value | None]  # None clears a field; an absent name keeps it
+    place: str  # for messages: 'products.csv, row 214'
+    location: str = ""  # the absolute path or URL that `image` names
+    image: bytes | None = None  # an image file's content, in place of a location
+    vector: NDArray[np.float32] | None = None  # a supplied embedding, in place of an image
+    checks: Checks | None = None  # what a shop's `available` was derived from
+
+    @property
+    def has_image(self) -> bool:
+        return bool(self.location) or self.image is not None
+
+    def with_availability(self, stored: Item | None) -> Self:
+        fields = with_availability(self.fields, self.checks, stored.fields if stored else {})
+        return self if fields is self.fields else replace(self, fields=fields)
+
+    def rejection(self, cause: str) -> Rejection:
+        """Name the image by its full location, so that the row can be fed back from any folder."""
+        fields = self.fields | {"image": self.location} if self.location else self.fields
+        return Rejection(self.place, cause, self.id, fields)

@@ -4,11 +4,11 @@ import os
 import pickle
 import sqlite3
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from steerable_ingest.availability import with_availability
 from steerable_ingest.feeds.row import Rejection, Row
+from steerable_ingest.item import Item
 
 # Only what this process pickled is ever unpickled: the database has no name and ends with it.
 _SCHEMA = """
@@ -20,13 +20,17 @@ CREATE TABLE images (name BLOB PRIMARY KEY, key TEXT, stamp TEXT, failure TEXT) 
 """
 
 
-class Entry(NamedTuple):
+@dataclass(slots=True)
+class Entry:
+    """A row on its way through the worker."""
+
     number: int  # counts the feed's distinct ids from 0
     row: Row
+    stored: Item | None = None  # the catalog's item of that id, once it has been looked up
 
 
 class Loaded(NamedTuple):
-    """What came of reading an image: a photo's key, or a failure."""
+    """What came of reading an image or a vector: a photo's key, or a failure."""
 
     key: str = ""
     stamp: str = ""
@@ -68,7 +72,7 @@ class Ledger:
                     f'id "{row.id}" is also on an earlier row ({place}) with a different '
                     f"{', '.join(names)}; that row wins, so give this one an id of its own"
                 )
-                conflicts.append(rejection_of(with_availability(row, None), cause))
+                conflicts.append(row.with_availability(None).rejection(cause))
             elif not cells.keys() <= earlier.keys():
                 records[row.id] = (number, row.id, place, pickle.dumps(earlier | cells))
                 if "group" in earlier:  # which keeps both rows in one shard
@@ -91,7 +95,7 @@ class Ledger:
 
     def defer(self, entry: Entry) -> None:
         """Keep a row until the feed has been read, joined with any other kept for its id."""
-        number, row = entry
+        number, row = entry.number, entry.row
         kept = self._db.execute("SELECT row FROM deferred WHERE number = ?", (number,)).fetchone()
         if kept:
             row = _joined(pickle.loads(kept[0]), row)
@@ -114,16 +118,10 @@ class Ledger:
         return Loaded(*record) if record else None
 
 
-def rejection_of(row: Row, cause: str) -> Rejection:
-    """Name the image by its full location, so that the row can be fed back from any folder."""
-    fields = row.fields | {"image": row.location} if row.location else row.fields
-    return Rejection(row.place, cause, row.id, fields)
-
-
 def _cells(row: Row) -> dict[str, object]:
     """Everything that a row states, in a small form that can be compared."""
     cells: dict[str, object] = dict(row.fields)
-    if row.location or row.image is not None:
+    if row.has_image:
         cells["image"] = row.location or hash(row.image)
     if row.vector is not None:
         cells["vector"] = hash(row.vector.tobytes())
@@ -131,10 +129,10 @@ def _cells(row: Row) -> dict[str, object]:
 
 
 def _joined(first: Row, second: Row) -> Row:
-    has_photo = first.location or first.image is not None or first.vector is not None
+    has_photo = first.has_image or first.vector is not None
     vector = second.vector if first.vector is None else first.vector
     fields = second.fields | first.fields
-    checks = (second.checks or {}) | (first.checks or {})
+    checks = {**(second.checks or {}), **(first.checks or {})}
     return replace(first if has_photo else second, fields=fields, vector=vector, checks=checks)
 
 

@@ -2,187 +2,178 @@
 
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
-from functools import partial
-from queue import Empty, SimpleQueue
-from typing import Any
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from typing import Any, NamedTuple
 
 from steerable_ingest.download import FETCH_THREADS, Downloader
 from steerable_ingest.errors import RowError
-from steerable_ingest.feeds.row import Row
 from steerable_ingest.item import Item, Photo
 from steerable_ingest.originals import Original, photo_key, read_original
-from steerable_ingest.worker.ledger import Ledger, Loaded
-from steerable_ingest.worker.protocols import Encoder, Sink
+from steerable_ingest.worker.ledger import Entry, Ledger, Loaded
+from steerable_ingest.worker.protocols import Encoder
+from steerable_ingest.worker.writer import BatchWriter
 
 # How far reading may run ahead of the encoder: enough to keep it busy during a write.
 IMAGES_AHEAD = 256
 BYTES_AHEAD = 128 * 2**20
 ROWS_AHEAD = 5000
-LOOKUP_SIZE = 32  # keys to gather before asking the sink, unless the encoder would wait
+LOOKUP_SIZE = 32  # images to gather before asking the sink, unless the encoder would wait
 
-Waiter = Callable[[Loaded], None]
-Chunk = list[tuple[str, bytes]]  # keys and image files
+
+class _Image(NamedTuple):
+    data: bytes
+    stamps: dict[str, str]  # by each name that led to it
 
 
 class PhotoLoader:
-    """Used from one thread, in which it also calls back: the others only fetch and embed."""
+    """Gives new photos to the writer, and then each row that waited for one to `on_loaded`.
+
+    An image's name is its location, or its key if the row holds its bytes. Only fetching and
+    embedding happen in other threads.
+    """
 
     def __init__(
         self,
-        sink: Sink,
         encoder: Encoder,
         downloader: Downloader,
         ledger: Ledger,
-        on_photo: Callable[[Photo], None],
-        dry_run: bool,
+        writer: BatchWriter,
+        on_loaded: Callable[[Entry, Loaded], None],
     ) -> None:
-        self._sink, self._encoder, self._downloader = sink, encoder, downloader
-        self._ledger, self._on_photo, self._dry_run = ledger, on_photo, dry_run
+        self._encoder, self._downloader, self._ledger = encoder, downloader, ledger
+        self._writer, self._on_loaded = writer, on_loaded
+        self._waiting: dict[str, list[Entry]] = {}  # by name
+        self.waiting_rows = 0
+        self._to_fetch: deque[tuple[str, Item | None]] = deque()
         self._fetchers = ThreadPoolExecutor(FETCH_THREADS, "fetch")
+        self._fetching: dict[Future[Original], str] = {}  # with the location
+        self._images: dict[str, _Image] = {}  # by key, from when they are read until embedded
+        self._to_embed: list[str] = []
         # Made when first needed: a run that embeds nothing asks nothing of the encoder.
         self._embedders: ThreadPoolExecutor | None = None
-        self._results: SimpleQueue[Callable[[], None]] = SimpleQueue()
-        self._waiters: dict[str, list[Waiter]] = {}  # by location or key
-        self._to_fetch: deque[tuple[str, Item | None]] = deque()
-        self._to_embed: Chunk = []
+        self._embedding: set[Future[dict[str, Photo | str]]] = set()
         self._images_ahead = IMAGES_AHEAD
-        self._fetching = self._chunks = self._held_images = self._held_bytes = 0
-        self.waiting_rows = 0
 
     @property
-    def full(self) -> bool:
-        return (
-            len(self._to_fetch) >= IMAGES_AHEAD
-            or self._held_bytes >= BYTES_AHEAD
-            or self.waiting_rows >= ROWS_AHEAD
-        )
+    def is_full(self) -> bool:
+        backlog = len(self._to_fetch) >= IMAGES_AHEAD or self.waiting_rows >= ROWS_AHEAD
+        return backlog or self._room() <= 0
 
-    def request(self, row: Row, stored: Item | None, then: Waiter) -> None:
-        """Call `then` once the row's photo is stored, has gone to `on_photo`, or has failed."""
-
-        def waiter(loaded: Loaded) -> None:
-            self.waiting_rows -= 1
-            then(loaded)
-
+    def request(self, entry: Entry) -> None:
+        image = entry.row.image
+        name = entry.row.location if image is None else photo_key(image)
+        if loaded := self._ledger.recall(name):
+            self._on_loaded(entry, loaded)
+            return
         self.waiting_rows += 1
-        if row.image is not None:
-            self._request_photo(photo_key(row.image), row.image, waiter)
-        elif self._is_first_to_wait(row.location, waiter):
-            self._to_fetch.append((row.location, stored))
+        self._waiting.setdefault(name, []).append(entry)
+        if len(self._waiting[name]) > 1:
+            return
+        if image is None:
+            self._to_fetch.append((name, entry.stored))
+        else:
+            self._take_original(name, Original(name, "", image))
 
     def advance(self, timeout: float) -> None:
-        """Start what can be started, and take in the results, waiting at most so long for one."""
-        self._start_work()
-        with suppress(Empty):
-            self._results.get(timeout=timeout)()
-        self._take_results()
-        self._start_work()
+        """Take in the results, waiting at most so long for one, and start what can be started."""
+        running: list[Future[Any]] = [*self._fetching, *self._embedding]
+        wait(running, timeout, FIRST_COMPLETED)
+        self._take_fetched()
+        self._take_embedded()
+        self._start_embedding()
+        self._start_fetching()
 
     def close(self) -> None:
         """Drop the work that has not begun, and take in what the encoder finishes."""
         self._fetchers.shutdown(wait=False, cancel_futures=True)
         if self._embedders:
             self._embedders.shutdown(cancel_futures=True)
-        self._take_results()
+        self._embedding = {future for future in self._embedding if not future.cancelled()}
+        self._take_embedded()
 
-    def _take_results(self) -> None:
-        for _ in range(self._results.qsize()):
-            self._results.get()()
+    def _room(self) -> int:
+        """Count the further images that may be held in memory."""
+        if sum(len(image.data) for image in self._images.values()) >= BYTES_AHEAD:
+            return 0
+        return self._images_ahead - len(self._images)
 
-    def _is_first_to_wait(self, name: str, waiter: Waiter) -> bool:
-        if loaded := self._ledger.recall(name):
-            waiter(loaded)
-            return False
-        self._waiters.setdefault(name, []).append(waiter)
-        return len(self._waiters[name]) == 1
+    def _start_fetching(self) -> None:
+        idle = FETCH_THREADS - len(self._fetching)
+        for _ in range(min(len(self._to_fetch), idle, self._room())):
+            location, stored = self._to_fetch.popleft()
+            future = self._fetchers.submit(read_original, location, stored, self._downloader)
+            self._fetching[future] = location
+
+    def _take_fetched(self) -> None:
+        for future in [future for future in self._fetching if future.done()]:
+            location = self._fetching.pop(future)
+            try:
+                self._take_original(location, future.result())
+            except RowError as error:
+                self._finish(location, Loaded(failure=str(error)))
+
+    def _take_original(self, name: str, original: Original) -> None:
+        key, stamp, data = original
+        if data is None:
+            self._finish(name, Loaded(key, stamp))
+        elif loaded := self._ledger.recall(key):
+            self._finish(name, loaded._replace(stamp=stamp))
+        elif key in self._images:
+            self._images[key].stamps[name] = stamp
+        else:
+            self._images[key] = _Image(data, {name: stamp})
+            self._to_embed.append(key)
+
+    def _start_embedding(self) -> None:
+        if not self._to_embed:
+            return
+        size, workers = self._encoder.batch_size, self._encoder.workers
+        if len(self._embedding) >= 2 * workers and len(self._to_embed) < max(LOOKUP_SIZE, size):
+            return
+        if not self._embedders:
+            self._embedders = ThreadPoolExecutor(workers, "embed")
+            self._images_ahead = max(IMAGES_AHEAD, 2 * workers * size)
+        keys, self._to_embed = self._to_embed, []
+        for key in self._writer.sink.known_photos(keys):
+            self._finish_image(key)
+        unknown = [key for key in keys if key in self._images]
+        for start in range(0, len(unknown), size):
+            batch = {key: self._images[key].data for key in unknown[start : start + size]}
+            future = self._embedders.submit(_embed, batch, self._encoder, self._writer.dry_run)
+            self._embedding.add(future)
+
+    def _take_embedded(self) -> None:
+        for future in [future for future in self._embedding if future.done()]:
+            self._embedding.remove(future)
+            for key, outcome in future.result().items():
+                if isinstance(outcome, Photo):
+                    self._writer.add_embedded(outcome)
+                self._finish_image(key, outcome if isinstance(outcome, str) else "")
+
+    def _finish_image(self, key: str, failure: str = "") -> None:
+        self._ledger.remember(key, Loaded(key, failure=failure))
+        for name, stamp in self._images.pop(key).stamps.items():
+            self._finish(name, Loaded(key, stamp, failure))
 
     def _finish(self, name: str, loaded: Loaded) -> None:
         self._ledger.remember(name, loaded)
-        for waiter in self._waiters.pop(name):
-            waiter(loaded)
-
-    def _request_photo(self, key: str, data: bytes, waiter: Waiter) -> None:
-        if self._is_first_to_wait(key, waiter):
-            self._to_embed.append((key, data))
-            self._held_images += 1
-            self._held_bytes += len(data)
-
-    def _finish_photo(self, key: str, data: bytes, failure: str = "") -> None:
-        self._held_images -= 1
-        self._held_bytes -= len(data)
-        self._finish(key, Loaded(key, failure=failure))
-
-    def _start_work(self) -> None:
-        if self._to_embed and (
-            len(self._to_embed) >= max(LOOKUP_SIZE, self._encoder.batch_size)
-            or self._chunks < 2 * self._encoder.workers
-        ):
-            self._start_embedding()
-        while (
-            self._to_fetch
-            and self._fetching < FETCH_THREADS
-            and self._held_images < self._images_ahead
-            and self._held_bytes < BYTES_AHEAD
-        ):
-            location, stored = self._to_fetch.popleft()
-            self._fetching += 1
-            future = self._fetchers.submit(read_original, location, stored, self._downloader)
-            future.add_done_callback(partial(self._hand_over, self._fetched, location))
-
-    def _start_embedding(self) -> None:
-        images, self._to_embed = dict(self._to_embed), []
-        for key in self._sink.known_photos(list(images)):
-            self._finish_photo(key, images.pop(key))
-        unknown, size = list(images.items()), self._encoder.batch_size
-        if not self._embedders:
-            self._embedders = ThreadPoolExecutor(self._encoder.workers, "embed")
-            self._images_ahead = max(IMAGES_AHEAD, 2 * self._encoder.workers * size)
-        for start in range(0, len(unknown), size):
-            chunk = unknown[start : start + size]
-            self._chunks += 1
-            future = self._embedders.submit(_embed, chunk, self._encoder, self._dry_run)
-            future.add_done_callback(partial(self._hand_over, self._embedded, chunk))
-
-    def _hand_over(self, take: Callable[..., None], subject: object, future: Future[Any]) -> None:
-        if not future.cancelled():
-            self._results.put(partial(take, subject, future))
-
-    def _fetched(self, location: str, future: Future[Original]) -> None:
-        self._fetching -= 1
-        try:
-            key, stamp, data = future.result()
-        except RowError as error:
-            self._finish(location, Loaded(failure=str(error)))
-            return
-        if data is None:
-            self._finish(location, Loaded(key, stamp))
-        else:
-            self._request_photo(
-                key, data, lambda photo: self._finish(location, Loaded(key, stamp, photo.failure))
-            )
-
-    def _embedded(self, chunk: Chunk, future: Future[tuple[list[Photo], dict[str, str]]]) -> None:
-        self._chunks -= 1
-        photos, failures = future.result()
-        for photo in photos:
-            self._on_photo(photo)
-        for key, data in chunk:
-            self._finish_photo(key, data, failures.get(key, ""))
+        for entry in self._waiting.pop(name):
+            self.waiting_rows -= 1
+            self._on_loaded(entry, loaded)
 
 
-def _embed(chunk: Chunk, encoder: Encoder, dry_run: bool) -> tuple[list[Photo], dict[str, str]]:
-    """Return the photos and, by key, why the other images are unusable."""
-    from steerable_ingest.images import decode, thumbnail
+def _embed(files: dict[str, bytes], encoder: Encoder, dry_run: bool) -> dict[str, Photo | str]:
+    """Return, by key, each image's photo or why it is unusable."""
+    from steerable_ingest.images import decode, thumbnail  # an unchanged rerun needs no Pillow
 
-    images, failures = {}, {}
-    for key, data in chunk:
+    outcomes: dict[str, Photo | str] = {}
+    images = {}
+    for key, data in files.items():
         try:
             images[key] = decode(data, encoder.side)
         except RowError as error:
-            failures[key] = str(error)
+            outcomes[key] = str(error)
     if dry_run or not images:
-        return [Photo(key, {}) for key in images], failures
+        return outcomes | {key: Photo(key, {}) for key in images}
     embedded = zip(images, encoder.embed(list(images.values())), strict=True)
-    return [Photo(key, taps, thumbnail(images[key])) for key, taps in embedded], failures
+    return outcomes | {key: Photo(key, taps, thumbnail(images[key])) for key, taps in embedded}

@@ -1,30 +1,28 @@
 """Run the ingestion worker against a catalog."""
 
+import os
+import shlex
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
-from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from steerable_ingest.download import Downloader
 from steerable_ingest.encoders import EncoderChoice
 from steerable_ingest.encoders.encoder import ImageEncoder
-from steerable_ingest.feeds.formats.rejected import RejectedRows
-from steerable_ingest.feeds.reader import Source, read_feed
-from steerable_ingest.feeds.row import Feed, Rejection, Row
-from steerable_ingest.feeds.tables.objects import Mappings
+from steerable_ingest.feeds.formats.rejects import rejects_file
+from steerable_ingest.feeds.reader import Feed, Source
 from steerable_ingest.item import RAW
 from steerable_ingest.job import IngestOptions, IngestSummary
-from steerable_ingest.rejects import RejectsFile
 from steerable_ingest.values import field_name
-from steerable_ingest.worker import pipeline as worker
+from steerable_ingest.worker.pipeline import Worker
 from steerable_search.errors import IngestError, UsageError, did_you_mean
 from steerable_search.jobs.ingest.sink import CatalogSink
-from steerable_search.jobs.ingest.summary import count_groups_with_two_photos, retraining_notes
 from steerable_search.model.summaries import IngestResult
 from steerable_search.storage import changes
 from steerable_search.storage.connection import Connection
@@ -32,9 +30,8 @@ from steerable_search.storage.indexing import index_live
 from steerable_search.storage.records import Records
 
 MAX_INDEXED_FIELDS = 30  # each takes two of the 100 indexes that Qdrant's strict mode allows
-LOOK_AHEAD = 100  # rows, not counting those that are rejected
-MAX_LOOK_AHEAD = 10_000
 SMALL_WRITE = 1000  # rows
+RETRAIN_SHARE = 0.2  # of the items that a probe was trained among
 
 
 def run_ingest(
@@ -45,68 +42,51 @@ def run_ingest(
     mapping: Mapping[str, str] | None,
     images: str | Path | None,
     vectors: str | Path | NDArray[Any] | None,
-    allow_hosts: Sequence[str],
-    **rest: Any,
-) -> IngestResult:
-    if hasattr(feed, "columns"):  # going through it would give its columns, not its rows
-        raise UsageError(
-            'pass a table as a list of dicts: frame.to_dict("records") in pandas,'
-            " frame.to_dicts() in Polars, or table.to_pylist() in Arrow."
-        )
-    with Downloader(allow_hosts) as downloader:
-        rows = read_feed(
-            feed, mapping=mapping, images=images, vectors=vectors, fetch=downloader.to_file
-        )
-        return _ingest(connection, rows, downloader, options, **rest)
-
-
-def _ingest(
-    connection: Connection,
-    feed: Feed,
-    downloader: Downloader,
-    options: IngestOptions,
-    *,
     encoder: str | None,
     quality: str | None,
     index: Sequence[str],
     rejects: Path | None,
+    allow_hosts: Sequence[str],
     on_progress: Callable[[IngestSummary], None] | None,
     stop: threading.Event | None,
 ) -> IngestResult:
-    if options.prune and feed.format.rpartition(" (")[0] == RejectedRows.title:
-        raise UsageError("rejected rows are only part of a feed. Ingest them without --prune.")
-    feed = _Peeked(feed, look=connection.existing() is None)
-    model = _encoder_for(connection, feed.has_vectors, encoder, quality)
-    if not options.dry_run:
-        connection.store(create=True)  # a busy or unusable store is refused before any work
-    records = connection.existing()
-    unindexed = _checked_index(records, index)
+    """Open the feed, ready the catalog, run the worker, and tidy up."""
+    _check_arguments(feed, options.local_files)
     with ExitStack() as stack:
-        connection.ingests.add(feed)  # before `recover`, which waits for a sweep under way
-        stack.callback(connection.ingests.discard, feed)
+        downloader = stack.enter_context(Downloader(allow_hosts))
+        rows = Feed(feed, downloader.to_file, mapping, images, vectors)
+        if options.prune and rows.is_partial:
+            raise UsageError("rejected rows are only part of a feed. Ingest them without --prune.")
+        model = _encoder_for(connection, rows, encoder, quality)
+
+        if not options.dry_run:
+            connection.store(create=True)  # a busy or unusable store is refused before any work
+        records = connection.existing()
+        unindexed = _checked_index(records, index)
+        connection.ingests.add(rows)  # before `recover`, which waits for a sweep under way
+        stack.callback(connection.ingests.discard, rows)
         if records:
             options = replace(options, dimension=records.manifest.taps[RAW])
             if not options.dry_run:
                 changes.recover(records)
                 records.add_indexes(unindexed)
-        file = (
-            stack.enter_context(RejectsFile(rejects)) if rejects and not options.dry_run else None
-        )
-        summary = worker.ingest(
-            feed,
-            CatalogSink(connection, model, () if records else unindexed),
-            model,
-            options,
-            downloader,
-            on_progress=on_progress,
-            on_rejection=file.add if file else None,
-            stop=stop,
-        )
-    result = IngestResult(**vars(summary))
-    result.rejects_file = str(rejects) if file and summary.rejected else None
-    if records := connection.existing():
-        _finish(connection, records, result, index)
-        if not (result.dry_run or result.stopped or _is_small_write(result)):
+
+        sink = CatalogSink(connection, model, () if records else unindexed)
+        rejects = None if options.dry_run else rejects
+        on_rejection = stack.enter_context(rejects_file(rejects)) if rejects else None
+        worker = Worker(rows, sink, model, options, downloader, on_progress, on_rejection, stop)
+        result = IngestResult(**vars(worker.run()))
+
+    result.rejects_file = str(rejects) if rejects and result.rejected else None
+    records = connection.existing()
+    result.items = records.items.count() if records else 0
+    if records and not (result.dry_run or result.stopped):
+        sweep_if_alone(connection)
+        result.notes += [*_retraining_notes(records), *_index_notes(records, index)]
+        if result.rows >= result.items / 2:
+            result.groups_with_two_photos = _count_groups_with_two_photos(records)
+        # A program waits for its write of a few rows. Nobody waits for a file's ingest.
+        if not rows.is_from_python or result.rows > SMALL_WRITE:
             index_live(records)
     return result
 
@@ -119,23 +99,24 @@ def sweep_if_alone(connection: Connection) -> None:
             changes.sweep_photos(records)
 
 
-def _finish(
-    connection: Connection, records: Records, result: IngestResult, index: Sequence[str]
-) -> None:
-    result.items = records.items.count()
-    if not result.dry_run and not result.stopped:
-        sweep_if_alone(connection)
-        result.notes += retraining_notes(records)
-        if result.rows >= result.items / 2:
-            result.groups_with_two_photos = count_groups_with_two_photos(records)
-        for name in set(map(field_name, index)) - records.fields(fresh=True):
-            hint = did_you_mean(name, records.fields())
-            result.notes.append(f'"{name}" is indexed, but no item has that field.{hint}')
-
-
-def _is_small_write(result: IngestResult) -> bool:
-    """A few rows from a program, which waits for the answer. Nobody waits for a file's ingest."""
-    return result.format.endswith(f"({Mappings.kind})") and result.rows <= SMALL_WRITE
+def _check_arguments(feed: object, local_files: object) -> None:
+    if hasattr(feed, "columns"):  # going through it would give its columns, not its rows
+        raise UsageError(
+            'pass a table as a list of dicts: frame.to_dict("records") in pandas,'
+            " frame.to_dicts() in Polars, or table.to_pylist() in Arrow."
+        )
+    is_feed = isinstance(feed, os.PathLike | Iterable) or hasattr(feed, "__getitem__")
+    if not is_feed or isinstance(feed, bytes):
+        raise UsageError(
+            f"the feed must be a path, a URL, or a list of these or of dicts, not {feed!r:.50}."
+        )
+    # A bare text would be a list of its characters, and "/" among them opens every folder.
+    if not isinstance(local_files, bool) and (
+        isinstance(local_files, str)
+        or not isinstance(local_files, Collection)
+        or not all(isinstance(folder, str | os.PathLike) for folder in local_files)
+    ):
+        raise UsageError('local_files must be True, False or a list of folders, as in ["photos"].')
 
 
 def _checked_index(records: Records | None, index: Sequence[str]) -> list[str]:
@@ -148,11 +129,11 @@ def _checked_index(records: Records | None, index: Sequence[str]) -> list[str]:
 
 
 def _encoder_for(
-    connection: Connection, has_vectors: bool, names: str | None, quality: str | None
+    connection: Connection, feed: Feed, names: str | None, quality: str | None
 ) -> ImageEncoder | None:
     records = connection.existing()
     if records is None:
-        if has_vectors and not (names or quality):
+        if not (names or quality) and feed.has_vectors():
             return None
         return ImageEncoder(EncoderChoice.parse(names, quality))
     stored = records.manifest.encoder
@@ -169,21 +150,28 @@ def _encoder_for(
     return connection.encoder() if stored else None
 
 
-class _Peeked:
-    """A feed whose first rows have been read, to see whether they bring vectors."""
+def _count_groups_with_two_photos(records: Records) -> int:
+    listings = (payload["listing"].partition(":") for payload in records.items.scan_keys("listing"))
+    hashes = ((hash(group), hash(photo)) for photo, _, group in listings if group)
+    pairs = np.fromiter(hashes, np.dtype((np.int64, 2)))
+    groups, photos = pairs[pairs[:, 0].argsort()].T
+    varied = groups[1:][(groups[1:] == groups[:-1]) & (photos[1:] != photos[:-1])]
+    return int(np.count_nonzero(np.diff(varied))) + bool(len(varied))
 
-    def __init__(self, feed: Feed, look: bool) -> None:
-        self._feed, self._rest = feed, iter(feed)
-        self._first: list[Row | Rejection] = []
-        self.has_vectors, rows = False, 0
-        for row in islice(self._rest, MAX_LOOK_AHEAD if look else 0):
-            self._first.append(row)
-            if isinstance(row, Row):
-                self.has_vectors, rows = row.vector is not None, rows + 1
-                if self.has_vectors or rows == LOOK_AHEAD:
-                    break
-        self.format, self.size, self.cut_short = feed.format, feed.size, ""
 
-    def __iter__(self) -> Iterator[Row | Rejection]:
-        yield from chain(self._first, self._rest)
-        self.cut_short = self._feed.cut_short
+def _retraining_notes(records: Records) -> Iterator[str]:
+    for name, probe in records.version(records.manifest.live).probes.items():
+        changed = records.items.count(changed_after=probe.report.trained_at)
+        if changed > RETRAIN_SHARE * probe.report.items and not probe.recipe.imported:
+            refit = " --refit" if changed > probe.report.items else ""
+            yield (
+                f"{changed:,} items are new, or have a new photo or label, since {name} was trained"
+                f" on {probe.report.items:,}. Train it again:"
+                f" steer probe train {shlex.quote(name)}{refit}"
+            )
+
+
+def _index_notes(records: Records, index: Sequence[str]) -> Iterator[str]:
+    for name in set(map(field_name, index)) - records.fields(fresh=True):
+        hint = did_you_mean(name, records.fields())
+        yield f'"{name}" is indexed, but no item has that field.{hint}'

@@ -28,9 +28,6 @@ class CatalogSink:
     def scan(self) -> Iterator[Item]:
         return records.items.scan() if (records := self._connection.existing()) else iter(())
 
-    def count(self) -> int:
-        return records.items.count() if (records := self._connection.existing()) else 0
-
     def known_photos(self, keys: Collection[str]) -> set[str]:
         return records.photos.known(keys) if (records := self._connection.existing()) else set()
 
@@ -44,8 +41,7 @@ class CatalogSink:
             self._unindexed = 0
 
     def delete(self, ids: Collection[str]) -> None:
-        if ids:
-            changes.delete(self._connection.records(), ids)
+        changes.delete(self._connection.records(), ids)
 
     def _records_for(self, photo: Photo) -> Records:
         fingerprint = self._encoder.fingerprint if self._encoder else None

@@ -3,7 +3,7 @@
 from steerable_ingest.feeds.formats.google import Google
 from steerable_ingest.feeds.formats.magento import Magento
 from steerable_ingest.feeds.formats.plain import Format
-from steerable_ingest.feeds.formats.rejected import RejectedRows
+from steerable_ingest.feeds.formats.rejects import RejectedRows
 from steerable_ingest.feeds.formats.shopify import Shopify
 from steerable_ingest.feeds.formats.woocommerce import WooCommerce
 

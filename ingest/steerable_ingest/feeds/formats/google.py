@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from steerable_ingest.feeds.formats.plain import Format, Records
 from steerable_ingest.feeds.formats.shops import comma_list
-from steerable_ingest.feeds.table import Record
+from steerable_ingest.feeds.tables.table import Record
 
 _NAMES = {
     "image_link": "image",

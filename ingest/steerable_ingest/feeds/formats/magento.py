@@ -3,23 +3,22 @@
 import html
 import os
 import re
-from collections.abc import Iterator
-from contextlib import closing
 
-from steerable_ingest.feeds.cells import as_text
-from steerable_ingest.feeds.formats.plain import Format, Records
+from steerable_ingest.availability import Cause
+from steerable_ingest.feeds.cells import as_text, option_field
 from steerable_ingest.feeds.formats.shops import (
     Index,
+    Shop,
     all_hold,
     comma_list,
     in_stock,
     inherit,
     meaning,
+    reject_if_product_broken,
     set_available,
     stated,
 )
-from steerable_ingest.feeds.options import option_field
-from steerable_ingest.feeds.table import Cells, Record
+from steerable_ingest.feeds.tables.table import Cells, Record
 
 _RENAMES = {"name": "title", "categories": "category"}
 _PAIR = re.compile(r'(\w+)=("(?:[^"]|"")*"(?=,|$)|.*?(?=,\w+=|$))', re.DOTALL)
@@ -34,7 +33,7 @@ _VISIBILITY = dict.fromkeys(("catalog, search", "catalog", "search", "2", "3", "
 _MEDIA_PATH = re.compile(r"/[^/]/[^/]/([^/]+)")
 
 
-class Magento(Format):
+class Magento(Shop):
     title = "Magento export"
     renames = _RENAMES
     unused = re.compile(
@@ -42,22 +41,72 @@ class Magento(Format):
         r"|(has|required)_options|downloadable_.*"
     ).fullmatch
     decimal_mark = "."
-    has_parents = True
 
     def matches(self, columns: set[str]) -> bool:
         marks = ("base_image", "attribute_set_code", "product_online", "is_in_stock")
         return "sku" in columns and not columns.isdisjoint(marks)
 
-    def items(self, records: Records) -> Iterator[Record]:
-        with closing(Index()) as index:
-            for record in records():
-                _learn(record, index)
-            for record in records():
-                cells = record.cells
-                translated = cells.get("store_view_code") and index.get("default", cells.get("sku"))
-                if record.problem or not (translated or cells.get("configurable_variations")):
-                    _complete(record, index)
-                    yield record
+    def photos(self, cells: Cells) -> list[str]:
+        photos = (photo for name in _PHOTO_COLUMNS for photo in comma_list(cells.get(name)))
+        return [photo for photo in photos if photo != "no_selection"]
+
+    def learn(self, record: Record, index: Index) -> None:
+        cells = record.cells
+        if cells.get("store_view_code"):
+            return
+        index.add("default", cells.get("sku"))
+        if not cells.get("configurable_variations"):
+            return
+        for variation in as_text(cells["configurable_variations"]).split("|"):
+            options = _pairs(variation)
+            options.pop("default", None)
+            child = options.pop(option_field("sku"), "?")
+            index.add("child", child, [cells.get("sku"), options])
+        if record.problem:
+            index.add("broken", cells.get("sku"), record.number)
+        del cells["configurable_variations"]  # long, and each child would read it again
+        inherit(cells, _pairs(cells.get("additional_attributes")))
+        index.add("parent", cells.get("sku"), cells)
+
+    def is_item(self, cells: Cells, index: Index) -> bool:
+        is_translation = cells.get("store_view_code") and index.get("default", cells.get("sku"))
+        return not (is_translation or cells.get("configurable_variations"))
+
+    def complete(self, record: Record, index: Index) -> None:
+        cells = record.cells
+        cells["id"] = cells.get("sku")
+        group, options = index.get("child", cells["id"]) or (None, {})
+        parent = index.get("parent", group) if group else {}
+        if group:
+            reject_if_product_broken(record, group, index)
+        inherit(cells, _pairs(cells.get("additional_attributes")))
+        inherit(cells, options)
+        inherit(cells, {k: cell for k, cell in parent.items() if not _NOT_INHERITED.search(k)})
+        if "visibility" in parent:
+            cells["visibility"] = parent["visibility"]
+        if group or "configurable_variations" in cells:
+            cells["group"] = group
+        visible = stated(cells, "visibility", _VISIBILITY)
+        if visible is False and not group:  # a child, perhaps, whose parent the feed does not show
+            if record.table.cut_short:
+                record.problem = (
+                    record.problem or "its product's row is in the missing part of the file"
+                )
+            visible = False if "configurable_variations" in cells else None
+        answers = {
+            Cause.VISIBILITY: visible,
+            Cause.STATUS: stated(cells, "product_online", _ONLINE),
+            Cause.STOCK: _stocked(cells),
+            Cause.PRODUCT_STATUS: stated(parent, "product_online", _ONLINE),
+            Cause.PRODUCT_STOCK: _stocked(parent),
+        }
+        if not group and "configurable_variations" in cells:  # it may have had a product before
+            answers |= {Cause.PRODUCT_STATUS: True, Cause.PRODUCT_STOCK: True}
+        set_available(record, answers)
+
+        photos = self.photos(cells) + self.photos(parent)
+        if photos or "base_image" in cells:
+            cells["image"] = next(iter(photos), None)
 
     def image_name(self, image: str, base: str) -> str:
         return media_name(image, base) if _MEDIA_PATH.fullmatch(image) else image.lstrip("/")
@@ -82,70 +131,9 @@ def _pairs(cell: object) -> Cells:
     return pairs
 
 
-def _photos(cells: Cells) -> list[str]:
-    photos = (photo for name in _PHOTO_COLUMNS for photo in comma_list(cells.get(name)))
-    return [photo for photo in photos if photo != "no_selection"]
-
-
-def _learn(record: Record, index: Index) -> None:
-    cells = record.cells
-    if cells.get("store_view_code"):
-        return
-    index.add("default", cells.get("sku"), "own photo" if _photos(cells) else "no photo")
-    if not cells.get("configurable_variations"):
-        index.mark_used(_photos(cells)[:1])
-        return
-    for variation in as_text(cells["configurable_variations"]).split("|"):
-        options = _pairs(variation)
-        options.pop("default", None)
-        child = options.pop(option_field("sku"), "?")
-        index.add("child", child, [cells.get("sku"), options])
-        if index.get("default", child) == "no photo":
-            index.mark_used(_photos(cells)[:1])
-    if record.problem:
-        index.add("broken", cells.get("sku"), record.number)
-    del cells["configurable_variations"]  # long, and each child would read it again
-    inherit(cells, _pairs(cells.get("additional_attributes")))
-    index.add("parent", cells.get("sku"), cells)
-
-
-def _complete(record: Record, index: Index) -> None:
-    cells = record.cells
-    cells["id"] = cells.get("sku")
-    group, options = index.get("child", cells["id"]) or (None, {})
-    parent = index.get("parent", group) if group else {}
-    if group and (broken := index.get("broken", group)):
-        record.problem = record.problem or f"its product's row, {broken}, cannot be read"
-    inherit(cells, _pairs(cells.get("additional_attributes")))
-    inherit(cells, options)
-    inherit(cells, {k: cell for k, cell in parent.items() if not _NOT_INHERITED.search(k)})
-    if "visibility" in parent:
-        cells["visibility"] = parent["visibility"]
-    if group or "configurable_variations" in cells:
-        cells["group"] = group
-    visible = stated(cells, "visibility", _VISIBILITY)
-    if visible is False and not group:  # a child, perhaps, whose parent the feed does not show
-        if record.table.cut_short:
-            record.problem = (
-                record.problem or "its product's row is in the missing part of the file"
-            )
-        visible = False if "configurable_variations" in cells else None
-    answers = {"visibility": visible}
-    for whose, row in (("", cells), ("product ", parent)):
-        answers[f"{whose}status"] = stated(row, "product_online", _ONLINE)
-        answers[f"{whose}stock"] = _stocked(row) if "is_in_stock" in row or "qty" in row else None
-    if not group and "configurable_variations" in cells:  # it may have had a product before
-        answers |= {"product status": True, "product stock": True}
-    set_available(record, answers)
-
-    photos = _photos(cells) + _photos(parent)
-    if photos or "base_image" in cells:
-        cells["image"] = next(iter(photos), None)
-    index.mark_used(photos[:1])
-    record.extra_photos = index.count_unused(photos)
-
-
 def _stocked(cells: Cells) -> object:
+    if "is_in_stock" not in cells and "qty" not in cells:
+        return None
     if all(meaning(cells.get(k)) is False for k in ("manage_stock", "use_config_manage_stock")):
         return True
     # A product made of others has no quantity of its own.

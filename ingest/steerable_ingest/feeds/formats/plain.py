@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from types import MappingProxyType
 
-from steerable_ingest.feeds.table import Record
+from steerable_ingest.feeds.tables.table import Record
 
 Records = Callable[[], Iterator[Record]]  # each call starts a pass over the rows
 
@@ -15,6 +15,7 @@ class Format:
     unused: Callable[[str], object] | None = None
     decimal_mark = ""  # where the platform has a rule
     has_parents = False  # if so, rows are not items one for one, and it takes two passes
+    is_partial = False  # it never names a whole catalog, so nothing may be pruned by it
 
     def matches(self, columns: set[str]) -> bool:
         return "id" in columns

@@ -3,11 +3,14 @@
 import json
 import re
 import sqlite3
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import closing
 from typing import Any
 
+from steerable_ingest.availability import Cause
 from steerable_ingest.feeds.cells import as_text
-from steerable_ingest.feeds.table import Cells, Record
+from steerable_ingest.feeds.formats.plain import Format, Records
+from steerable_ingest.feeds.tables.table import Cells, Record
 from steerable_ingest.values import as_flag, as_number
 
 
@@ -21,22 +24,62 @@ class Index:
     def close(self) -> None:
         self._db.close()
 
-    def add(self, kind: str, key: object, value: object = True) -> bool:
-        """Keep the first value for each key, and tell whether this one was it."""
+    def add(self, kind: str, key: object, value: object = True) -> None:
+        """Keep the first value for each key."""
         entry = (kind, ascii(as_text(key)), json.dumps(value, default=str))
-        return self._db.execute("INSERT OR IGNORE INTO known VALUES (?, ?, ?)", entry).rowcount > 0
+        self._db.execute("INSERT OR IGNORE INTO known VALUES (?, ?, ?)", entry)
 
     def get(self, kind: str, key: object) -> Any:
         query = "SELECT value FROM known WHERE kind = ? AND key = ?"
         found = self._db.execute(query, (kind, ascii(as_text(key)))).fetchone()
         return json.loads(found[0]) if found else None
 
-    def mark_used(self, photos: Iterable[object]) -> None:
-        self.count_unused(photos)
+    def count_unused_photos(self) -> int:
+        keys = "SELECT key FROM known WHERE kind = ?"
+        query = f"SELECT count(*) FROM ({keys} EXCEPT {keys})"
+        return int(self._db.execute(query, ("listed photo", "shown photo")).fetchone()[0])
 
-    def count_unused(self, photos: Iterable[object]) -> int:
-        """Count those that no item shows, and that have not been counted before."""
-        return sum(self.add("photo", photo) for photo in photos if photo)
+
+class Shop(Format):
+    """A first pass indexes the products, and a second completes each item from its product."""
+
+    has_parents = True
+
+    def items(self, records: Records) -> Iterator[Record]:
+        with closing(Index()) as index:
+            record = None
+            for record in records():
+                for photo in self.photos(record.cells):
+                    index.add("listed photo", photo)
+                self.learn(record, index)
+            for record in records():
+                if record.problem or self.is_item(record.cells, index):
+                    self.complete(record, index)
+                    index.add("shown photo", record.cells.get("image"))
+                    yield record
+            if record:
+                record.table.unused_photos = index.count_unused_photos()
+
+    def photos(self, cells: Cells) -> list[str]:
+        raise NotImplementedError
+
+    def learn(self, record: Record, index: Index) -> None:
+        """Note what other rows will need of this one. One with a problem is noted as "broken"."""
+        raise NotImplementedError
+
+    def is_item(self, cells: Cells, index: Index) -> bool:
+        raise NotImplementedError
+
+    def complete(self, record: Record, index: Index) -> None:
+        """Give the record the cells of a plain feed: `id`, `group`, `image` and so on."""
+        raise NotImplementedError
+
+
+def reject_if_product_broken(record: Record, product: object, index: Index) -> bool:
+    """Without its product's row, a variant would lose its title and its status."""
+    if row := index.get("broken", product):
+        record.problem = record.problem or f"its product's row, {row}, cannot be read"
+    return bool(row)
 
 
 def comma_list(cell: object) -> list[str]:
@@ -82,7 +125,7 @@ def stated(cells: Cells, column: str, words: Mapping[str, bool] | None = None) -
     return None if cells.get(column) is None else meaning(cells[column], words)
 
 
-def set_available(record: Record, answers: Mapping[str, object | None]) -> None:
+def set_available(record: Record, answers: Mapping[Cause, object | None]) -> None:
     """Derive `available` from the answers that the export gives, and note which those are."""
     given = {cause: answer for cause, answer in answers.items() if answer is not None}
     if given:

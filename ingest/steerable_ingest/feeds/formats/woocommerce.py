@@ -2,24 +2,26 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import suppress
 from datetime import date, datetime
 from functools import lru_cache
 
-from steerable_ingest.feeds.cells import as_text
-from steerable_ingest.feeds.formats.plain import Format, Records
+from steerable_ingest.availability import Cause
+from steerable_ingest.feeds.cells import as_text, option_field
+from steerable_ingest.feeds.formats.plain import Records
 from steerable_ingest.feeds.formats.shops import (
     Index,
+    Shop,
     comma_list,
     in_stock,
     inherit,
     meaning,
+    reject_if_product_broken,
     set_available,
     split_tags,
     stated,
 )
-from steerable_ingest.feeds.options import option_field
-from steerable_ingest.feeds.table import Cells, Record
+from steerable_ingest.feeds.tables.table import Cells, Record
 from steerable_ingest.values import spreadsheet_restored
 
 _RENAMES = {"id": "woocommerce id", "name": "title", "categories": "category"}
@@ -35,25 +37,64 @@ _DATES = (
 )
 
 
-class WooCommerce(Format):
+class WooCommerce(Shop):
     title = "WooCommerce export"
     renames = _RENAMES
     # Download URLs are for those who have paid.
     unused = re.compile(r"attribute \d+ .*|images|parent|download \d+ url").fullmatch
-    has_parents = True
 
     def matches(self, columns: set[str]) -> bool:
         marks = ("regular price", "in stock?", "visibility in catalog", "attribute 1 value(s)")
         return not columns.isdisjoint(("sku", "type")) and not columns.isdisjoint(marks)
 
     def items(self, records: Records) -> Iterator[Record]:
-        with closing(Index()) as index:
-            for record in map(_unescaped, records()):
-                _learn(record, index)
-            for record in map(_unescaped, records()):
-                if record.problem or not any(index.get("varies", k) for k in _keys(record.cells)):
-                    _complete(record, index)
-                    yield record
+        return super().items(lambda: map(_unescaped, records()))
+
+    def photos(self, cells: Cells) -> list[str]:
+        return comma_list(cells.get("images"))
+
+    def learn(self, record: Record, index: Index) -> None:
+        cells = record.cells
+        if record.problem:
+            for key in _keys(cells):
+                index.add("broken", key, record.number)
+        elif parent := _parent_key(cells):
+            index.add("varies", parent)
+        elif "variable" in as_text(cells.get("type") or "variable").lower():
+            for key in _keys(cells):
+                index.add("parent", key, cells)
+
+    def is_item(self, cells: Cells, index: Index) -> bool:
+        return not any(index.get("varies", key) for key in _keys(cells))
+
+    def complete(self, record: Record, index: Index) -> None:
+        cells = record.cells
+        key = _parent_key(cells)
+        parent = index.get("parent", key) or {}
+        if parent:
+            inherit(cells, {k: cell for k, cell in parent.items() if not _NOT_INHERITED.search(k)})
+        elif key and not reject_if_product_broken(record, key, index):
+            # The parent is not in this feed: what came from it stays.
+            cells = {k: v for k, v in cells.items() if v is not None or _NOT_INHERITED.search(k)}
+            record.cells = cells
+
+        attributes = _attributes(cells)
+        cells |= _attributes(parent) | attributes
+        group = _keys(parent)[0] if parent else as_text(key)
+        options = [group, *map(as_text, filter(None, attributes.values()))]
+        cells["id"] = next(iter(_keys(cells)), ":".join(options) if group else None)
+        if "parent" in cells:
+            cells["group"] = group or None
+        if cells.get("external url"):
+            cells["link"] = cells["external url"]
+        if "regular price" in cells or cells.get("sale price"):
+            cells["price"] = cells["sale price"] if _on_sale(record) else cells.get("regular price")
+        split_tags(cells)
+        set_available(record, _answers(cells, parent, is_variation=bool(key)))
+
+        photos = self.photos(cells) + self.photos(parent)
+        if photos or ("images" in cells and (parent or not key)):
+            cells["image"] = next(iter(photos), None)
 
 
 def _unescaped(record: Record) -> Record:
@@ -75,59 +116,9 @@ def _parent_key(cells: Cells) -> object:
     return cells.get("parent") if is_variation else None
 
 
-def _learn(record: Record, index: Index) -> None:
-    cells = record.cells
-    if record.problem:
-        for key in _keys(cells):
-            index.add("broken", key, record.number)
-    elif parent := _parent_key(cells):
-        index.add("varies", parent)
-        index.mark_used(comma_list(cells.get("images"))[:1])
-        if not cells.get("images"):
-            index.add("shows cover", parent)
-    elif "variable" in as_text(cells.get("type") or "variable").lower():
-        for key in _keys(cells):
-            index.add("parent", key, cells)
-
-
-def _complete(record: Record, index: Index) -> None:
-    cells = record.cells
-    key = _parent_key(cells)
-    parent = index.get("parent", key) or {}
-    if parent:
-        inherit(cells, {k: cell for k, cell in parent.items() if not _NOT_INHERITED.search(k)})
-    elif broken := index.get("broken", key):
-        record.problem = record.problem or f"its product's row, {broken}, cannot be read"
-    elif key:  # the parent is not in this feed: what came from it stays
-        cells = {k: v for k, v in cells.items() if v is not None or _NOT_INHERITED.search(k)}
-        record.cells = cells
-
-    attributes = _attributes(cells)
-    cells |= _attributes(parent) | attributes
-    group = _keys(parent)[0] if parent else as_text(key)
-    options = [group, *map(as_text, filter(None, attributes.values()))]
-    cells["id"] = next(iter(_keys(cells)), ":".join(options) if group else None)
-    if "parent" in cells:
-        cells["group"] = group or None
-    if cells.get("external url"):
-        cells["link"] = cells["external url"]
-    if "regular price" in cells or cells.get("sale price"):
-        cells["price"] = cells["sale price"] if _on_sale(record) else cells.get("regular price")
-    split_tags(cells)
-    set_available(record, _answers(cells, parent, is_variation=bool(key)))
-
-    photos = comma_list(cells.get("images")) + comma_list(parent.get("images"))
-    if photos or ("images" in cells and (parent or not key)):
-        cells["image"] = next(iter(photos), None)
-    index.mark_used(photos[:1])
-    if any(index.get("shows cover", name) for name in _keys(parent)):
-        index.mark_used(comma_list(parent.get("images"))[:1])
-    record.extra_photos = index.count_unused(photos)
-
-
 def _attributes(cells: Cells) -> Cells:
     return {
-        option_field(name): cells.get(column.replace("name", "value(s)"))
+        option_field(str(name)): cells.get(column.replace("name", "value(s)"))
         for column, name in cells.items()
         if name and column.startswith("attribute ") and column.endswith(" name")
     }
@@ -160,15 +151,15 @@ def _days(text: str) -> tuple[date, ...]:
     return tuple(found)
 
 
-def _answers(cells: Cells, parent: Cells, is_variation: bool) -> dict[str, object]:
+def _answers(cells: Cells, parent: Cells, is_variation: bool) -> dict[Cause, object]:
     # A variation's own row says "visible" even when its product is hidden.
     product = parent if is_variation else cells
     stands_alone = not is_variation and "parent" in cells
     return {
-        "stock": _stocked(cells) if "in stock?" in cells or "stock" in cells else None,
-        "published": stated(cells, "published", _PUBLISHED),
-        "product published": stands_alone or stated(parent, "published", _PUBLISHED),
-        "visibility": stated(product, "visibility in catalog", _VISIBILITY),
+        Cause.STOCK: _stocked(cells) if "in stock?" in cells or "stock" in cells else None,
+        Cause.PUBLISHED: stated(cells, "published", _PUBLISHED),
+        Cause.PRODUCT_PUBLISHED: stands_alone or stated(parent, "published", _PUBLISHED),
+        Cause.VISIBILITY: stated(product, "visibility in catalog", _VISIBILITY),
     }
 
 

@@ -7,9 +7,8 @@ from itertools import count, islice
 from pathlib import Path
 
 from steerable_ingest.feeds.cells import NOT_UTF8, has_surrogates
-from steerable_ingest.feeds.table import IsHeader, Record, Table
-from steerable_ingest.feeds.tables.files import estimate_lines, read_lines
 from steerable_ingest.feeds.tables.grid import HEADER_WITHIN, find_header
+from steerable_ingest.feeds.tables.table import IsHeader, Record, Table, estimate_lines, read_lines
 
 MAX_CELL = 1_000_000  # characters
 
@@ -74,7 +73,7 @@ class Delimited(Table):
             problem = f"has an unclosed quote, or a cell over the limit of {MAX_CELL:,} characters"
         elif len(lines) > 1 or "end of data" in str(error):
             problem = f"has an unclosed quote, which runs over {len(lines):,} line(s). Close it"
-        elif self.kind == "TSV":  # needs no quotes, so a title may well start with one
+        elif self._separator == "\t":  # TSV needs no quotes, so a title may well start with one
             return cells, ""
         else:
             problem = 'has text after a closing quote. Write a quote inside a cell as ""'

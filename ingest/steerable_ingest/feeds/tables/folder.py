@@ -6,7 +6,7 @@ from pathlib import Path
 
 from steerable_ingest.errors import IngestError
 from steerable_ingest.feeds.cells import has_surrogates
-from steerable_ingest.feeds.table import Record, Table
+from steerable_ingest.feeds.tables.table import Record, Table
 
 _PHOTOS = (
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".avif"),

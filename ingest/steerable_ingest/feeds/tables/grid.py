@@ -7,7 +7,7 @@ from itertools import zip_longest
 from typing import Any
 
 from steerable_ingest.errors import IngestError
-from steerable_ingest.feeds.table import IsHeader, Record, Table
+from steerable_ingest.feeds.tables.table import IsHeader, Record, Table
 from steerable_ingest.values import field_name
 
 HEADER_WITHIN = 30  # rows

@@ -8,8 +8,7 @@ from pathlib import Path
 
 from steerable_ingest.errors import RowError
 from steerable_ingest.feeds.cells import fill_cells
-from steerable_ingest.feeds.table import IsHeader, Record, Table
-from steerable_ingest.feeds.tables.files import estimate_lines, read_lines
+from steerable_ingest.feeds.tables.table import IsHeader, Record, Table, estimate_lines, read_lines
 
 COLUMNS_WITHIN = 100  # rows
 
@@ -64,19 +63,16 @@ class Mappings(Table):
             self.columns = list(dict.fromkeys([*self.columns, *object_record(self, 0, row).cells]))
             if is_header(self.columns):  # further rows may be slow to come
                 break
-        self._rows = chain(seen, rest) if rest is rows else rows
+        self.one_shot = rest is rows
+        self._rows = chain(seen, rest) if self.one_shot else rows
 
     def __iter__(self) -> Iterator[Record]:
         return (object_record(self, number, row) for number, row in enumerate(self._rows, 1))
 
-    @property
-    def one_shot(self) -> bool:
-        return isinstance(self._rows, Iterator)
-
     def keep_rows(self) -> None:
         """Hold a generator's rows in memory, for a job that takes two passes."""
         if self.one_shot:
-            self._rows = list(map(_copy, self._rows))
+            self._rows, self.one_shot = list(map(_copy, self._rows)), False
 
 
 def _copy(row: object) -> object:

@@ -8,9 +8,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from steerable_ingest.errors import IngestError
-from steerable_ingest.feeds.table import VECTOR_COLUMNS, Record, Table
-from steerable_ingest.feeds.tables.files import open_bytes
 from steerable_ingest.feeds.tables.objects import object_record
+from steerable_ingest.feeds.tables.table import VECTOR_COLUMNS, Record, Table, open_bytes
 from steerable_ingest.values import field_name
 
 _BATCH_ROWS = 256

@@ -13,9 +13,8 @@ import openpyxl
 
 from steerable_ingest.errors import IngestError
 from steerable_ingest.feeds.cells import clean_value
-from steerable_ingest.feeds.table import IsHeader, Record, Table
-from steerable_ingest.feeds.tables.files import open_bytes
 from steerable_ingest.feeds.tables.grid import HEADER_WITHIN, find_header
+from steerable_ingest.feeds.tables.table import IsHeader, Record, Table, open_bytes
 
 MAX_UNPACKED = 1 << 30  # bytes
 

@@ -10,11 +10,9 @@ from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import iterparse
 
 from steerable_ingest.errors import IngestError
-from steerable_ingest.feeds.cells import MAX_DEPTH
-from steerable_ingest.feeds.options import option_field
-from steerable_ingest.feeds.table import Cells, Record, Table
-from steerable_ingest.feeds.tables.files import READ_ERRORS, open_bytes
+from steerable_ingest.feeds.cells import MAX_DEPTH, option_field
 from steerable_ingest.feeds.tables.objects import first_columns
+from steerable_ingest.feeds.tables.table import READ_ERRORS, Cells, Record, Table, open_bytes
 from steerable_ingest.values import field_name
 
 MAX_ITEM = 4_000_000  # bytes
@@ -106,7 +104,7 @@ def _texts(element: Element) -> Iterator[tuple[str, str]]:
     if name == "product_detail":
         detail = _cells(list(element))
         if detail.get("attribute_name"):
-            yield option_field(detail["attribute_name"]), detail.get("attribute_value") or ""
+            yield option_field(str(detail["attribute_name"])), detail.get("attribute_value") or ""
     elif len(element) and not (element.text or "").strip():
         for child in element:
             yield from ((f"{name}.{inner}", text) for inner, text in _texts(child))

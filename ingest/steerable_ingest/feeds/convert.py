@@ -1,18 +1,19 @@
 """The last step of every format: a record becomes a Row, or a Rejection."""
 
+import os
 import re
-from typing import Any
+from urllib.parse import urljoin
 
-import numpy as np
-from numpy.typing import NDArray
-
-from steerable_ingest.availability import CAUSES, failed
+from steerable_ingest.availability import with_availability
+from steerable_ingest.download import is_url
 from steerable_ingest.errors import RowError
 from steerable_ingest.feeds.cells import as_text, mended
-from steerable_ingest.feeds.row import Rejection, Row
-from steerable_ingest.feeds.table import VECTOR_COLUMNS, Cells, Place, Record
+from steerable_ingest.feeds.row import Place, Rejection, Row
+from steerable_ingest.feeds.tables.table import VECTOR_COLUMNS, Cells, Record
 from steerable_ingest.values import as_flag
+from steerable_ingest.vectors import as_vector
 
+_SCHEME = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*://|data:")
 _ROUNDED = re.compile(r"[1-9][.,][0-9]+E\+[0-9]{2}")
 _STOCK_WORDS = dict.fromkeys(
     ("instock", "preorder", "backorder", "limitedavailability", "availablefororder"), True
@@ -41,28 +42,13 @@ def build_row(record: Record, place: Place) -> Row:
         raise RowError("has no id")
     if cells.get("available") is not None:
         cells["available"] = _available(cells["available"])
-    row = Row("", cells, place, image=image, extra_photos=record.extra_photos, checks=record.checks)
     if isinstance(photos := cells.get("image"), list):
         cells["image"] = photos[0]
-        row.extra_photos += len(photos) - 1
+        record.extra_photos += len(photos) - 1
     elif photos is not None:
         cells["image"] = as_text(photos)
-    if vector is not None:
-        row.vector = as_vector(vector)
-    return row
-
-
-def as_vector(values: Any) -> NDArray[np.float32]:
-    try:
-        with np.errstate(over="ignore"):
-            vector = np.array(values, dtype=np.float32)
-    except (TypeError, ValueError, OverflowError) as error:
-        raise RowError("its vector is not a list of numbers") from error
-    if not vector.size:
-        raise RowError("has no vector")
-    if vector.ndim != 1 or not np.isfinite(vector).all() or not vector.any():
-        raise RowError("its vector must be a flat list of finite numbers, not all zero")
-    return vector
+    vector = None if vector is None else as_vector(vector)
+    return Row(cells["id"], cells, place, image=image, vector=vector, checks=record.checks)
 
 
 def build_rejection(record: Record, place: Place, cause: str) -> Rejection:
@@ -73,10 +59,29 @@ def build_rejection(record: Record, place: Place, cause: str) -> Rejection:
         for name, value in cells.items()
         if name not in ("id", *VECTOR_COLUMNS) and not isinstance(value, bytes)
     }
-    if fields and (causes := failed(record.checks or {})):
-        fields[CAUSES] = causes
+    if fields and record.checks and not all(record.checks.values()):
+        fields = with_availability(fields, record.checks, {})
     id = mended(as_text(record.cells.get("id")))
     return Rejection(place, mended(cause), id, fields, bool(record.problem or _ROUNDED.match(id)))
+
+
+def locate(image: str, base: str) -> str:
+    """Return an absolute path or URL."""
+    if is_url(image):
+        return image
+    if _SCHEME.match(image):
+        raise RowError(f'image "{image[:60]}" is neither a file name nor an http(s) URL')
+    if is_url(base):
+        try:
+            location = urljoin(base, image.replace("\\", "/"))
+        except ValueError:
+            location = ""
+        if not is_url(location):
+            raise RowError(f'image "{image[:60]}" is not a valid address')
+        return location
+    if image.startswith("//"):
+        return f"https:{image}"
+    return os.path.normpath(os.path.join(base, image.replace("\\", "/")))  # as typed on Windows
 
 
 def _code(name: str, value: object) -> str:
