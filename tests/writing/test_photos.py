@@ -38,7 +38,7 @@ def test_a_copy_embeds_anew_when_the_old_encoder_is_gone(tmp_path):
         old.train("color")
         old.train("warm", positive=ids[:6], negative=ids[10:16], force=True)
         old.probes.add(old.probes.export("color"), "imported")
-        records = old._connection.records()
+        records = old.connection.records()
         other_weights = replace(records.manifest.encoder, weights=("other",))
         records.write_manifest(replace(records.manifest, encoder=other_weights))
     Path(rows[0]["image"]).unlink()
