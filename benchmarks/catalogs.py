@@ -115,7 +115,7 @@ def _load(store, items, sizes):
 
 def _train(store):
     """Train all three probes into one version, as `--refit` does, to build one index."""
-    from steerable_search.jobs.train.job import Trainer
+    from steerable_search.jobs.train.job import fit_version
     from steerable_search.storage.switch import changing_version, install
 
     started, disk = {}, [_disk_megabytes(store)]
@@ -130,10 +130,10 @@ def _train(store):
 
     def train():
         records = connection.records()
-        trainer = Trainer(records, connection.encoder, on_step)
         with changing_version(records) as live:
             recipes = {name: Recipe(name) for name in ATTRIBUTES}
-            version = trainer.fit(records.version(live), recipes, refit=True, force=True)
+            base = records.version(live)
+            version = fit_version(records, connection.encoder, base, recipes, True, True, on_step)
             install(records, live, version, on_step)
 
     chance, start = np.random.default_rng(0), time.perf_counter()

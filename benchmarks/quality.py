@@ -6,7 +6,7 @@ from benchmarks.catalogs import photographed, raw_embeddings, rows_of
 from steerable_ingest.encoders import EncoderChoice
 from steerable_ingest.encoders.encoder import ImageEncoder
 from steerable_probes.fit.labels import learnable
-from steerable_probes.fit.queries import Truth
+from steerable_probes.fit.queries import GroundTruth
 from steerable_probes.metrics import first_hit_ranks
 from steerable_search import Catalog
 from steerable_search.cli.evaluate import print_evaluation
@@ -34,7 +34,7 @@ def words(folder, scale):
     ids, labels = [row["id"] for row in rows], [(r["color"],) if r["color"] else None for r in rows]
     colors = learnable("one-of", labels)
     _, groups = np.unique([row["group"] or row["id"] for row in rows], return_inverse=True)
-    truth = Truth(colors, *colors.encode(labels), groups)
+    truth = GroundTruth(colors, *colors.encode(labels), groups)
     queries = truth.variant_queries(np.arange(len(rows)), toward=True, most=len(rows) ** 2)
 
     with Catalog.open(photographed()) as labeled:

@@ -1,4 +1,4 @@
-"""An attribute's values, and what it takes to be toward or away from each."""
+"""An attribute's values, and the linear probe that reads them from a photo's taps."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from steerable_probes.arrays import Mask, Matrix
+from steerable_probes.arrays import Indices, Mask, Matrix, Taps, Vector, joined, sigmoid, softmax
 
 Kind = Literal["one-of", "yes-no", "several", "numeric"]
 # What is stated of a photo: nothing, the names of its values, or a number.
@@ -45,3 +45,24 @@ class Attribute:
             return probabilities, 1 - probabilities
         up_to = np.cumsum(probabilities, axis=-1)
         return (1 - up_to).clip(0, 1), (up_to - probabilities).clip(0, 1)
+
+    def probabilities(self, logits: Matrix) -> Matrix:
+        return sigmoid(logits) if self.kind == "several" else softmax(logits)
+
+    def best_guess(self, probabilities: Matrix) -> Indices:
+        """Return the likeliest value's column, or the median bin."""
+        if self.kind == "numeric":
+            probabilities = (np.cumsum(probabilities, axis=-1) >= 0.5).astype(np.float32)
+        return np.asarray(probabilities.argmax(axis=-1))
+
+
+@dataclass(frozen=True)
+class Probe:
+    attribute: Attribute
+    taps: tuple[str, ...]
+    weights: Matrix  # a column for each value
+    bias: Vector
+
+    def probabilities(self, taps: Taps) -> Matrix:
+        """Return P(value | photo)."""
+        return self.attribute.probabilities(joined(taps, self.taps) @ self.weights + self.bias)

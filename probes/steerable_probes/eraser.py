@@ -14,6 +14,7 @@ from steerable_probes.arrays import Matrix
 MAX_SHARE = 0.25  # of the dimensions, beyond the first probe's
 READABLE = 0.05  # erasing ends when a probe explains this share of what the first one did
 DAMPING = 0.05  # of the mean variance
+DEPENDENT_BELOW = 0.05  # a smaller singular value is only the noise between two erasers that agree
 
 
 @dataclass(frozen=True)
@@ -50,4 +51,5 @@ def combined(erasers: Sequence[Eraser]) -> Eraser:
     """Erase several attributes at once. One after another would bring the first ones back."""
     if len(erasers) == 1:
         return erasers[0]
-    return Eraser(np.linalg.qr(np.vstack([eraser.basis for eraser in erasers]).T)[0].T)
+    _, sizes, axes = np.linalg.svd(np.vstack([each.basis for each in erasers]), full_matrices=False)
+    return Eraser(axes[sizes > DEPENDENT_BELOW])

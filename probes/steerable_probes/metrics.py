@@ -34,7 +34,7 @@ def auc(scores: NDArray[Any], positive: Mask) -> float:
     return float((below + up_to).mean() / 2 / len(negatives))
 
 
-def mean_with_margin(values: NDArray[Any], clusters: Indices) -> tuple[float, float]:
+def mean_with_margin(values: NDArray[Any], clusters: NDArray[Any]) -> tuple[float, float]:
     """Return the mean and half its 95% interval. Values in one cluster are not independent."""
     mean = float(values.mean())
     _, cluster = np.unique(clusters, return_inverse=True)

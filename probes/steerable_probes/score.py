@@ -1,4 +1,4 @@
-"""The steered score, folded into one dot product.
+"""The ranking: one dot product, which Qdrant takes for a search and `Gallery` takes in memory.
 
 evidence(p) = τ · log(ε + min(1, p / c))
 
@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from steerable_probes.arrays import Mask, Matrix, Vector
+from steerable_probes.arrays import Indices, Mask, Matrix, Vector
 from steerable_probes.attribute import Attribute
 
 EPSILON = 0.001
@@ -19,8 +19,8 @@ HARD_FROM = 1  # from this strength on, an item that is stated to miss a term is
 
 
 @dataclass(frozen=True)
-class Push:
-    """How hard a term pushes at strength 1.
+class EvidenceCurve:
+    """What a term of strength 1 adds to a score, by the chance that the item meets it.
 
     Evidence saturates at the cap, so that a labeled stranger gains nothing over the right item
     whose value is merely predicted, and a greater strength cannot run off the data.
@@ -36,8 +36,8 @@ class Push:
 
 @dataclass(frozen=True)
 class Calibration:
-    toward: Push = Push()
-    away: Push = Push()
+    toward: EvidenceCurve = EvidenceCurve()
+    away: EvidenceCurve = EvidenceCurve()
 
     def evidence(self, attribute: Attribute, probabilities: Matrix) -> Matrix:
         """Return an axis toward each column, and then one away from each."""
@@ -55,9 +55,12 @@ def stated_or_predicted(stated: Matrix, known: Mask, predicted: Matrix) -> Matri
 
 @dataclass(frozen=True)
 class VectorLayout:
-    """How the extra axes are stored. HNSW links items by their stored vectors, and must do so
-    by identity or the graph falls apart. So the axes are centered and made small; queries undo
-    the scale, and the center shifts all scores alike."""
+    """The two sides of the dot product. A term of the ranking is an axis in `items` and `query`.
+
+    HNSW links items by their stored vectors, and must do so by identity or the graph falls apart.
+    So the other axes are centered and made small; queries undo the scale, and the center shifts
+    all scores alike.
+    """
 
     center: Vector  # of the hub axis, and then of the evidence axes
     scale: float = 0.1
@@ -85,3 +88,29 @@ class VectorLayout:
 
     def hub(self, item: Vector) -> float:
         return -float(item[-len(self.center)] / self.scale + self.center[0])
+
+
+@dataclass(frozen=True)
+class Gallery:
+    """Photos to rank in memory, for training and evaluation."""
+
+    identity: Matrix
+    hubs: Vector
+    evidence: Sequence[Matrix] = ()
+
+    def scores(self, queries: Indices, strengths: Sequence[Mapping[int, float]] = ()) -> Matrix:
+        """Return every photo's score for each query photo, which never finds itself.
+
+        `strengths` holds each query's terms, by evidence axis.
+        """
+        axes = 1 + sum(each.shape[1] for each in self.evidence)
+        layout = VectorLayout(np.zeros(axes, np.float32), scale=1)
+        vectors = map(layout.query, self.identity[queries], strengths or [{}] * len(queries))
+        scores = np.stack(list(vectors)) @ layout.items(self.identity, self.hubs, self.evidence).T
+        scores[np.arange(len(queries)), queries] = -np.inf
+        return scores
+
+
+def bar_misses(scores: Matrix, stated_to_miss: Mask, strength: float) -> Matrix:
+    """Do to scores in memory what a search's filter does."""
+    return np.where(stated_to_miss, -np.inf, scores) if strength >= HARD_FROM else scores

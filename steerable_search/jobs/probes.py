@@ -13,7 +13,10 @@ from steerable_search.storage.records import Records
 
 
 class Probes(Mapping[str, TrainedProbe]):
-    """The probes of the live version. An unknown name raises NotFoundError."""
+    """The probes of the live version. An unknown name raises NotFoundError.
+
+    Methods import the trainer when they run, so that a search never loads scikit-learn.
+    """
 
     def __init__(self, records: Callable[[], Records]) -> None:
         self._records = records
@@ -35,22 +38,18 @@ class Probes(Mapping[str, TrainedProbe]):
         """Yield what the probe reads in each item's photo, or only where it disputes the label."""
         from steerable_search.jobs.train.predictions import predict
 
-        records, probe = self._records(), self[name]
-        if disagreements:
-            from steerable_search.jobs.train.job import second_opinion
-
-            return second_opinion(records, probe)
-        return predict(records, probe, disagreements=False, held_out={})
+        return predict(self._records(), self[name], disagreements)
 
     @checked
     def delete(self, name: str) -> None:
         """Switch to a version without the probe. `Catalog.rollback` brings it back."""
+        from steerable_search.jobs.train.job import change_probes
 
         def without(base: Version) -> dict[str, TrainedProbe]:
             gone = base.probe(name).name
             return {each: probe for each, probe in base.probes.items() if each != gone}
 
-        self._replace(without)
+        change_probes(self._records(), without)
 
     def export(self, name: str) -> bytes:
         """Return the probe as JSON, for `add` on a catalog with the same encoder."""
@@ -63,6 +62,7 @@ class Probes(Mapping[str, TrainedProbe]):
         """Import a probe from a file or its content, under its own name or a new one."""
         from steerable_search.jobs.train.definition import checked_name
         from steerable_search.jobs.train.exchange import read_probe
+        from steerable_search.jobs.train.job import change_probes
 
         source = exported if isinstance(exported, bytes) else Path(os.path.expanduser(exported))
         probe = read_probe(self._records().manifest, source)
@@ -77,18 +77,9 @@ class Probes(Mapping[str, TrainedProbe]):
                 )
             return {**base.probes, report.name: replace(probe, report=report)}
 
-        self._replace(with_probe)
+        change_probes(self._records(), with_probe)
         return report
 
     def _live(self) -> Version:
         records = self._records()
         return records.version(records.refresh().live)
-
-    def _replace(self, change: Callable[[Version], dict[str, TrainedProbe]]) -> None:
-        from steerable_search.jobs.train.job import with_probes
-        from steerable_search.storage.switch import changing_version, install
-
-        records = self._records()
-        with changing_version(records) as live:
-            base = records.version(live)
-            install(records, live, with_probes(records, base, change(base)), lambda _: None)

@@ -9,11 +9,10 @@ import numpy as np
 
 from steerable_ingest.values import field_name
 from steerable_probes.arrays import RAW, Matrix, Taps, Vector, joined
-from steerable_probes.attribute import Attribute, Stated
+from steerable_probes.attribute import Attribute, Probe, Stated
 from steerable_probes.direction import Direction
 from steerable_probes.eraser import Eraser
 from steerable_probes.identity import IdentitySpace
-from steerable_probes.probe import Probe, best_guess
 from steerable_probes.score import Calibration, VectorLayout, stated_or_predicted
 from steerable_search.errors import NotFoundError, UsageError, did_you_mean
 from steerable_search.model.families import shades_among
@@ -82,7 +81,7 @@ class TrainedProbe:
 
 def predictions(attribute: Attribute, probabilities: Matrix) -> list[Reading]:
     readings = []
-    for row, best in zip(probabilities, best_guess(attribute, probabilities).tolist(), strict=True):
+    for row, best in zip(probabilities, attribute.best_guess(probabilities).tolist(), strict=True):
         value: tuple[str, ...] | float = (attribute.values[best],)
         if attribute.kind == "numeric":
             value = float(attribute.values[best])

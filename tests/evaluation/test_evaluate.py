@@ -1,11 +1,18 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from qdrant_client import QdrantClient, models
 
 from steerable_probes.arrays import normalize
+from steerable_probes.fit.identity import gallery_of
+from steerable_probes.score import axis_of, bar_misses
 from steerable_search import Catalog, TrainingError
 from steerable_search.jobs.evaluate import baselines
+from steerable_search.jobs.evaluate.split import Split
+from steerable_search.jobs.train.sample import draw_sample
 from steerable_search.model.evaluation import CASES, PRODUCT
+from steerable_search.model.recipe import Recipe
 from tests.catalogs import garments
 
 
@@ -65,6 +72,50 @@ def test_the_formula_in_memory_is_what_a_search_returns(catalog):
         ours, theirs = in_memory.rows[0].cases[case], searched.rows[0].cases[case]
         assert theirs.hit_at_1.value == pytest.approx(ours.hit_at_1.value, abs=0.011)
         assert theirs.wanted.value == pytest.approx(ours.wanted.value, abs=0.011)
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    """A third of the colors are left to be predicted."""
+    rows = [row if n % 3 else row | {"color": None} for n, row in enumerate(noisy())]
+    with Catalog.open(tmp_path_factory.mktemp("trained")) as catalog:
+        catalog.ingest(rows)
+        catalog.train("color")
+        yield catalog
+
+
+@pytest.mark.parametrize("strength", [0.5, 1, 2])
+@pytest.mark.parametrize("side", ["toward", "away"])
+def test_scores_in_memory_are_those_of_a_search(trained, side, strength):
+    records, probe = trained.connection.records(), trained.probes["color"]
+    version, sample = records.version(records.refresh().live), draw_sample(records, [])
+    assert version.identity.hub.weight  # control: every part of the score is in play
+    labels, ids = sample.labels(probe.recipe), [items[0].id for items in sample.items]
+    evidence, _ = version.read(sample.taps, {"color": labels})
+    gallery = gallery_of(version.identity(sample.taps), version.identity.hub)
+    terms = {axis_of(probe.attribute, probe.columns["blue"], side == "toward"): strength}
+    misses = np.array([bool(label) and ("blue" in label) == (side == "away") for label in labels])
+    for row in range(0, len(ids), 60):
+        scores = replace(gallery, evidence=evidence).scores(np.array([row]), [terms])
+        scores = bar_misses(scores, misses, strength)[0]
+        # A search lifts the query's known variants over all others, whatever they score.
+        expected = {
+            id: score
+            for id, score, group in zip(ids, scores, sample.groups, strict=True)
+            if np.isfinite(score) and group != sample.groups[row]
+        }
+        options = {side: "color=blue", "strength": strength, "limit": len(ids)}
+        hits = trained.search(ids[row], other_products=True, **options)
+        assert {hit.id: hit.score for hit in hits} == pytest.approx(expected, abs=1e-3)
+
+
+def test_splits_of_numbered_products_are_independent(tmp_path):
+    rows = [row | {"group": f"SKU-{int(row['group'][1:]):05}"} for row in noisy(200)]
+    with Catalog.open(tmp_path) as catalog:
+        catalog.ingest(rows)
+        sample, recipe = draw_sample(catalog.connection.records(), []), Recipe("color")
+    held_out = [Split(n, sample, recipe, sample.labels(recipe)).held_out for n in range(6)]
+    assert np.abs(np.corrcoef(held_out) - np.eye(6)).max() < 0.3
 
 
 @pytest.mark.parametrize("attribute", ["material", "sleeves", "heel_height"])

@@ -37,9 +37,19 @@ def test_combined_erasers_remove_both_attributes(colored):
     assert all(held_out_score(LogisticRegression(), erased, each) < 0.42 for each in labels)
 
 
+@pytest.mark.parametrize("noise", [0, 0.001])
+def test_two_erasers_of_the_same_thing_remove_no_more_than_one(colored, noise):
+    vectors, colors, _ = colored
+    moved = normalize(vectors + noise * np.random.default_rng(1).normal(size=vectors.shape))
+    one, other = (fit_eraser(each, np.eye(3)[colors]) for each in (vectors, moved))
+    assert combined([one, other])(vectors) == pytest.approx(one(vectors), abs=0.01)
+
+
 def test_a_constant_attribute_erases_nothing(colored):
     vectors = colored[0]
-    assert fit_eraser(vectors, np.ones((len(vectors), 2)))(vectors) == pytest.approx(vectors)
+    eraser = fit_eraser(vectors, np.ones((len(vectors), 2)))
+    assert eraser(vectors) == pytest.approx(vectors)
+    assert combined([eraser, eraser])(vectors) == pytest.approx(vectors)
 
 
 def test_erasing_positions_from_dinov2_patches_as_rasa_does():

@@ -1,14 +1,20 @@
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+from threading import Event
+
 import numpy as np
 import pytest
+from sklearn.linear_model import LogisticRegression
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from steerable_probes.arrays import normalize
 from steerable_probes.errors import ProbeError
-from steerable_probes.fit.directions import fit_directions
-from steerable_probes.fit.gate import read_quality
+from steerable_probes.fit.gate import grade_probe
 from steerable_probes.fit.groups import fold_numbers, variant_pairs
 from steerable_probes.fit.identity import fit_identity
 from steerable_probes.fit.labels import learnable
-from steerable_probes.fit.probe import fit_probe
+from steerable_probes.fit.linear import logistic
+from steerable_probes.fit.probe import fit_directions, fit_probe
 from steerable_probes.hub import hub_term, nearest_similarities
 from steerable_probes.metrics import association, auc, mean_with_margin
 
@@ -22,8 +28,8 @@ def reading(taps, codes, groups):
     labels = [(str(code),) for code in codes]
     attribute = learnable("one-of", labels)
     targets, known = attribute.encode(labels)
-    fitted = fit_probe(taps, attribute, targets, known, groups)
-    return fitted.probe, read_quality(attribute, fitted.probabilities, targets, groups)
+    probe, held_out = fit_probe(taps, attribute, targets, known, groups)
+    return probe, grade_probe(attribute, held_out, targets, groups)
 
 
 def test_the_tap_that_shows_the_attribute_is_chosen(chance):
@@ -57,6 +63,42 @@ def test_rare_values_are_not_learned_and_one_value_is_not_enough():
     assert learnable("one-of", labels).values == ("blue", "red")
     with pytest.raises(ProbeError, match=r"red \(5\), teal \(2\)"):
         learnable("one-of", [label for label in labels if label != ("blue",)])
+
+
+@pytest.mark.parametrize("zeros", [40, 105, 115])
+def test_a_number_that_most_photos_have_gets_a_bin_of_its_own(zeros):
+    discounts = [0.0] * zeros + [30.0 + n for n in range(120 - zeros)]
+    attribute = learnable("numeric", discounts)
+    assert (attribute.bin(0), attribute.bin(30)) == (0, 1)
+    assert len(attribute.values) <= 12
+
+
+def test_fits_in_two_threads_leave_the_programs_settings_alone(monkeypatch):
+    fit, filters_seen = LogisticRegression.fit, []
+    first_began, second_began, first_ended = Event(), Event(), Event()
+
+    def overlapping_fit(*arguments):
+        """If the two may overlap, the one that began first also ends first."""
+        filters_seen.append(list(warnings.filters))
+        began, then = (
+            (second_began, first_ended) if first_began.is_set() else (first_began, second_began)
+        )
+        began.set()
+        then.wait(0.3)
+        return fit(*arguments)
+
+    monkeypatch.setattr(LogisticRegression, "fit", overlapping_fit)
+    task = logistic, np.eye(4, dtype=np.float32), np.arange(4) % 2, 2, 1
+    with threadpool_limits(2), ThreadPoolExecutor(2) as pool:
+        threads, filters = threadpool_info(), list(warnings.filters)
+        first = pool.submit(*task)
+        first_began.wait()
+        second = pool.submit(*task)
+        first.result()
+        first_ended.set()
+        second.result()
+        assert threadpool_info() == threads
+        assert filters_seen == [filters, filters]
 
 
 @pytest.mark.parametrize("method", ["logistic", "mean-difference"])

@@ -6,7 +6,7 @@ from steerable_probes.arrays import normalize
 from steerable_probes.attribute import Attribute
 from steerable_probes.direction import Direction, mean_difference
 from steerable_probes.identity import Hub
-from steerable_probes.score import Push, VectorLayout
+from steerable_probes.score import EvidenceCurve, VectorLayout
 
 chance = np.random.default_rng(0)
 
@@ -23,7 +23,9 @@ def test_one_dot_product_gives_the_steered_score():
 
 
 def test_evidence_grows_up_to_the_cap_and_no_further():
-    never, unsure, likely, stated = Push(tau=0.05, cap=0.4).evidence(np.array([0, 0.2, 0.4, 1]))
+    never, unsure, likely, stated = EvidenceCurve(tau=0.05, cap=0.4).evidence(
+        np.array([0, 0.2, 0.4, 1])
+    )
     assert -0.35 < never < unsure < likely == stated
 
 

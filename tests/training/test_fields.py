@@ -64,6 +64,20 @@ def test_several_values_in_a_cell_each_count(catalog_of):
     )
 
 
+def test_the_odd_cell_with_two_values_has_both_but_does_not_change_the_kind(catalog_of):
+    rows = one_size()
+    odd = next(row for row in rows if row["id"] == "P1-red-M")
+    odd["color"] = "red/blue"
+    for row in rows[-3:]:
+        row["color"] += "/white"
+    catalog = catalog_of(rows)
+    report = catalog.train("color")
+    assert (report.kind, report.rare) == ("one-of", {"white": 3})
+    for term in ("color=red", "color=blue"):
+        assert catalog.search("P1-green-M", toward=term)[0].id == odd["id"]
+        assert odd["id"] not in {hit.id for hit in catalog.search("P1-green-M", away=term)}
+
+
 def test_a_shops_own_names_fold_into_families(catalog_of):
     names = {"blue": ["Navy", "midnight blue", "Ocean"], "red": ["Burgundy", "RED", "Flame"]}
     rows = [
@@ -196,7 +210,7 @@ def test_a_sample_of_a_large_catalog_keeps_groups_whole_and_finds_the_labels(cat
     rows = [row if row["group"] < "P11" else row | {"color": None} for row in one_size(200)]
     catalog = catalog_of(rows)
     catalog.train("color")
-    sample = draw_sample(catalog._connection.records(), [catalog.probes["color"].recipe], size=60)
+    sample = draw_sample(catalog.connection.records(), [catalog.probes["color"].recipe], size=60)
     labeled = {items[0].id for items in sample.items if "color" in items[0].fields}
     assert labeled == {row["id"] for row in rows if row["color"]}
     assert len(sample) < 110

@@ -1,20 +1,18 @@
 """Calibrate strength 1: how hard to push toward and away, on this catalog's held-out groups."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from steerable_probes.arrays import Matrix
-from steerable_probes.fit.identity import Trial
-from steerable_probes.fit.queries import Queries, Truth
+from steerable_probes.fit.identity import ValidationFold
+from steerable_probes.fit.queries import GroundTruth, Queries
 from steerable_probes.metrics import first_hit_ranks, top_columns
-from steerable_probes.probe import guesses
-from steerable_probes.score import Calibration, Push, stated_or_predicted
+from steerable_probes.score import Calibration, EvidenceCurve, bar_misses, stated_or_predicted
 
 TAUS = (0.015, 0.025, 0.04, 0.06, 0.09, 0.14, 0.2)
 CAPS = (0.25, 0.4, 0.6, 0.9)
-MAX_QUERIES = 800  # of each trial
+MAX_QUERIES = 800  # of each fold
 MIN_VARIANT_QUERIES = 40
 SHORTLIST = 300
 # Finding the variant comes first, but a page of hits that ignore the term looks broken.
@@ -27,61 +25,64 @@ MANY_LABELS = 100
 OPEN_SHARE = 0.9  # of what the hardest push gains
 
 
-def calibrate(truth: Truth, predicted: Matrix, trials: Sequence[Trial]) -> Calibration:
+def calibrate(
+    truth: GroundTruth, predicted: Matrix, folds: Sequence[ValidationFold]
+) -> Calibration:
     """`predicted` holds held-out probabilities for every photo."""
-    toward, away = (_calibrate(truth, predicted, trials, side) for side in (True, False))
-    return Calibration(toward, away)
 
-
-def _calibrate(truth: Truth, predicted: Matrix, trials: Sequence[Trial], toward: bool) -> Push:
-    asked = [truth.variant_queries(trial.queries, toward, MAX_QUERIES) for trial in trials]
-    if sum(map(len, asked)) >= MIN_VARIANT_QUERIES:
-        contests = [
-            _Contest(truth, predicted, trial, queries, Push())
-            for trial, queries in zip(trials, asked, strict=True)
+    def curve(toward: bool) -> EvidenceCurve:
+        asked = [truth.variant_queries(fold.queries, toward, MAX_QUERIES) for fold in folds]
+        if sum(map(len, asked)) < MIN_VARIANT_QUERIES:
+            return _fill_the_page(truth, predicted, folds[0], toward)
+        shortlists = [
+            _Shortlist(truth, predicted, fold, queries, EvidenceCurve())
+            for fold, queries in zip(folds, asked, strict=True)
             if len(queries)
         ]
-        pushes = [Push(tau, cap) for tau in TAUS for cap in CAPS]
-        return max(pushes, key=lambda push: sum(each.merit(push) for each in contests))
-    return _fill_the_page(truth, predicted, trials[0], toward)
+        curves = [EvidenceCurve(tau, cap) for tau in TAUS for cap in CAPS]
+        return max(curves, key=lambda curve: sum(each.merit(curve) for each in shortlists))
+
+    return Calibration(toward=curve(True), away=curve(False))
 
 
-def _fill_the_page(truth: Truth, predicted: Matrix, trial: Trial, toward: bool) -> Push:
+def _fill_the_page(
+    truth: GroundTruth, predicted: Matrix, fold: ValidationFold, toward: bool
+) -> EvidenceCurve:
     """With no variants to find, push no harder than it takes to fill the page."""
-    believed = stated_or_predicted(truth.targets, truth.known, guesses(truth.attribute, predicted))
-    everyone = replace(truth, targets=believed, known=np.ones_like(truth.known))
+    everyone = truth.or_guessed(truth.known, predicted)
     queries = everyone.open_queries(np.arange(len(predicted)), toward, MAX_QUERIES // 2)
     if not len(queries):
-        return Push()
-    contest = _Contest(truth, predicted, trial, queries, Push(TAUS[-1], OPEN_CAP))
-    shares = {tau: contest.share(contest.scores(Push(tau, OPEN_CAP))) for tau in (0, *TAUS)}
+        return EvidenceCurve()
+    shortlist = _Shortlist(truth, predicted, fold, queries, EvidenceCurve(TAUS[-1], OPEN_CAP))
+    shares = {t: shortlist.share(shortlist.scores(EvidenceCurve(t, OPEN_CAP))) for t in (0, *TAUS)}
     enough = shares[0] + OPEN_SHARE * (max(shares.values()) - shares[0])
     tau = next((tau for tau in TAUS if shares[tau] >= enough), TAUS[0])
-    if not len(trial.queries) and truth.known.sum() >= MANY_LABELS:
+    if not len(fold.queries) and truth.known.sum() >= MANY_LABELS:
         tau = min(tau, MAX_TAU_WITHOUT_GROUPS)
-    return Push(tau, OPEN_CAP)
+    return EvidenceCurve(tau, OPEN_CAP)
 
 
-class _Contest:
-    """Each query's serious candidates, among stated and predicted items mixed.
+class _Shortlist:
+    """Each query's best candidates under a rough curve, with the labels of half the groups hidden.
 
     The query's own variants are always predicted: a stated one would come first anyway.
     """
 
     def __init__(
-        self, truth: Truth, predicted: Matrix, trial: Trial, queries: Queries, rough: Push
+        self,
+        truth: GroundTruth,
+        predicted: Matrix,
+        fold: ValidationFold,
+        queries: Queries,
+        rough: EvidenceCurve,
     ) -> None:
         def meets(probabilities: Matrix) -> Matrix:
             return truth.attribute.meets(probabilities)[not queries.toward].T[queries.columns]
 
-        places = np.arange(len(queries))
-        stated = truth.known & (truth.groups % 2 == 0)
         own = truth.groups[queries.rows, None] == truth.groups
-        mixed = meets(stated_or_predicted(truth.targets, stated, predicted))
-        chances = np.where(own, meets(predicted), mixed)
-        base = trial.vectors[queries.rows] @ trial.vectors.T - trial.hubs
-        base[(chances == 0) & stated & ~own] = -np.inf  # as a search filters them out
-        base[places, queries.rows] = -np.inf
+        stated = truth.known & (truth.groups % 2 == 0) & ~own
+        chances = np.where(stated, meets(truth.targets), meets(predicted))
+        base = bar_misses(fold.gallery.scores(queries.rows), stated & (chances == 0), strength=1)
         is_hit = np.zeros_like(own)
         is_hit[queries.hits] = True
 
@@ -92,14 +93,15 @@ class _Contest:
         )
         self._hits = tuple(np.nonzero(np.take_along_axis(is_hit, short, 1)))
 
-    def scores(self, push: Push) -> Matrix:
-        return self._base + push.evidence(self._chances)
+    def scores(self, curve: EvidenceCurve) -> Matrix:
+        """A curve changes one axis of the dot product, so the others are summed only once."""
+        return self._base + curve.evidence(self._chances)
 
     def share(self, scores: Matrix) -> float:
         """Return how much of the top 10 meets the term."""
         return float(np.take_along_axis(self._wanted, top_columns(scores, 10), 1).mean())
 
-    def merit(self, push: Push) -> float:
-        scores = self.scores(push)
+    def merit(self, curve: EvidenceCurve) -> float:
+        scores = self.scores(curve)
         found = 1 / first_hit_ranks(scores, (self._hits[0], self._hits[1]))
         return float(found.sum() + WORTH_OF_PAGE * len(scores) * self.share(scores))

@@ -7,7 +7,6 @@ import numpy as np
 from steerable_probes.arrays import Indices, Matrix
 from steerable_probes.attribute import Attribute
 from steerable_probes.metrics import auc
-from steerable_probes.probe import best_guess
 
 MIN_AUC = 0.65
 # Few labels must beat luck by more, up to a bar that a readable attribute still clears.
@@ -30,7 +29,7 @@ class Grade:
         return self.auc >= self.required_auc
 
 
-def read_quality(
+def grade_probe(
     attribute: Attribute,
     probabilities: Matrix,
     targets: Matrix,
@@ -54,7 +53,7 @@ def read_quality(
     required = np.clip(0.5 + STANDARD_ERRORS * error, MIN_AUC, MAX_REQUIRED_AUC)
     if picked:
         required = np.interp(len(targets), EXAMPLES_TO_JUDGE, (0.5, MIN_AUC))
-    guessed = targets[np.arange(len(targets)), best_guess(attribute, probabilities)]
+    guessed = targets[np.arange(len(targets)), attribute.best_guess(probabilities)]
     return Grade(
         auc=float(shares @ np.array(list(scores.values()))) if scores else 0.5,
         required_auc=float(required),

@@ -16,7 +16,9 @@ MAX_BINS = 12
 def learnable(kind: Kind, stated: Sequence[Stated]) -> Attribute:
     if kind == "numeric":
         return _binned([label for label in stated if isinstance(label, float)])
-    counts = Counter(value for label in stated if isinstance(label, tuple) for value in label)
+    labels = [label for label in stated if isinstance(label, tuple)]
+    # A probe of one value at a time learns nothing from the odd "red/blue".
+    counts = Counter(v for label in labels if kind == "several" or len(label) == 1 for v in label)
     ranked = sorted(counts, key=lambda value: (-counts[value], value))
     common = [value for value in ranked[:MAX_VALUES] if counts[value] >= MIN_PHOTOS]
     if len(common) < 2:
@@ -34,9 +36,10 @@ def _binned(numbers: list[float]) -> Attribute:
     count = min(MAX_BINS, len(ordered) // MIN_PHOTOS)
     edges = np.unique(ordered)
     if len(edges) > count > 0:
-        quantiles = np.unique(ordered[np.arange(count) * len(ordered) // count])
-        # If nearly all have the lowest number, as with a discount of 0, the rest are one bin.
-        edges = quantiles if len(quantiles) > 1 else edges[:2]
+        quantiles = ordered[np.arange(count) * len(ordered) // count]
+        # A number that fills a bin by itself, as a discount of 0 may, shares it with no other.
+        fills_bin = np.isin(edges[:-1], quantiles[1:][np.diff(quantiles) == 0])
+        edges = np.union1d(quantiles, edges[1:][fills_bin])
     if count < 2 or len(edges) < 2:
         raise ProbeError(
             f"it needs {2 * MIN_PHOTOS} or more distinct photos with numbers that differ, and has"

@@ -1,41 +1,42 @@
-"""Fit a probe: choose its taps, fit it, and score it on groups that it has not seen."""
+"""Fit a probe, and a direction in the raw embedding for each of its values."""
 
-import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
 
-from steerable_probes.arrays import RAW, Indices, Mask, Matrix, Taps, Vector
-from steerable_probes.attribute import Attribute
+from steerable_probes.arrays import RAW, Indices, Mask, Matrix, Taps, normalize, softmax
+from steerable_probes.attribute import Attribute, Probe
+from steerable_probes.direction import Method, mean_difference
 from steerable_probes.errors import ProbeError
-from steerable_probes.fit.features import Features, half_whitened
 from steerable_probes.fit.groups import at_most, fold_numbers
-from steerable_probes.fit.threads import one_thread
-from steerable_probes.probe import Probe, link
+from steerable_probes.fit.linear import (
+    Features,
+    Linear,
+    half_whitened,
+    logistic,
+    ridge,
+    standardized,
+)
 
 MAX_TAPS = 3
-INVERSE_PENALTY = 8.0
+PENALTY = 1 / 8
 FEW_LABELS = 300
 TEMPERATURES = np.geomspace(0.25, 6, 19)
-
-Linear = tuple[Matrix, Vector]
-
-
-@dataclass(frozen=True)
-class FittedProbe:
-    probe: Probe
-    # For every photo. Those that taught the probe are read by a model that never saw their group.
-    probabilities: Matrix
+# A heavy penalty: the weights of a sharp classifier point along noise, which steers nowhere.
+DIRECTION_PENALTY = 1.0
+MIN_PRIOR = 0.1  # a rough probe would drive the estimate of a value's share to nothing
+PRIOR_ROUNDS = 30
 
 
 def fit_probe(
-    taps: Taps, attribute: Attribute, targets: Matrix, teaches: Mask, groups: Indices
-) -> FittedProbe:
-    """`targets` holds the 0 and 1 of each column; only rows that `teaches` marks are used."""
-    rows = np.flatnonzero(teaches)
+    taps: Taps, attribute: Attribute, targets: Matrix, labeled: Mask, groups: Indices
+) -> tuple[Probe, Matrix]:
+    """Learn the 0 and 1 of each column of `targets` from the `labeled` rows.
+
+    Also returns every photo's probabilities, each by a model that never saw the photo's group.
+    """
+    rows = np.flatnonzero(labeled)
     if len(set(groups[rows].tolist())) < 2:
         raise ProbeError("all its labels are in one group, so none can be held out. Label more.")
     # Bands say where things are, not what they are, and would triple the work.
@@ -62,36 +63,45 @@ def fit_probe(
     weights = np.vstack([features[n].matrix @ part for n, part in zip(names, parts, strict=True)])
     bias = bias - np.concatenate([features[name].mean for name in names]) @ weights
     probe = Probe(attribute, tuple(names), sharpness * weights, sharpness * bias)
-    return FittedProbe(probe, link(attribute, sharpness * logits))
+    return probe, attribute.probabilities(sharpness * logits)
 
 
-def logistic(values: Matrix, classes: Indices, count: int, penalty: float) -> Linear:
-    """Return weights and a bias for each of `count` classes, some of which may be absent."""
-    weights, bias = np.zeros((values.shape[1], count), np.float32), np.full(count, -8, np.float32)
-    present = np.unique(classes)
-    if len(present) == 1:
-        bias[present] = 0
-        return weights, bias
-    with one_thread(), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        warnings.filterwarnings("ignore", "The number of unique classes")
-        model = LogisticRegression(C=1 / penalty, tol=min(1e-3, 1 / len(values)), max_iter=200)
-        model.fit(values, classes)
-    sides = np.array([-0.5, 0.5]) if len(present) == 2 else 1  # two classes come as one logit
-    weights[:, present], bias[present] = model.coef_.T * sides, model.intercept_ * sides
-    return weights, bias
+def with_catalog_prior(
+    probe: Probe, probabilities: Matrix, targets: Matrix, labeled: Mask
+) -> tuple[Probe, Matrix]:
+    """Correct a probe whose examples came half and half, though few items may have the attribute.
+
+    The catalog's own share is estimated by expectation maximization (Saerens et al. 2002).
+    """
+    logits, seen = np.log(probabilities + 1e-12), targets[labeled].mean(axis=0)
+    shift = np.zeros_like(seen)
+    for _ in range(PRIOR_ROUNDS):
+        shift = np.log(softmax(logits[~labeled] + shift).mean(axis=0).clip(MIN_PRIOR) / seen)
+    return replace(probe, bias=probe.bias + shift), softmax(logits + shift)
 
 
-def ridge(values: Matrix, targets: Matrix, penalty: float = 1) -> Matrix:
-    """Return least-squares weights for centered targets, by the smaller of the two systems."""
-    targets = targets - targets.mean(axis=0)
-    values = values - values.mean(axis=0)
-    damping = penalty * np.eye(min(values.shape), dtype=np.float32)
-    if len(values) < values.shape[1]:
-        return np.asarray(values.T @ np.linalg.solve(values @ values.T + damping, targets))
-    return np.asarray(np.linalg.solve(values.T @ values + damping, values.T @ targets))
+def fit_directions(raw: Matrix, attribute: Attribute, targets: Matrix, method: Method) -> Matrix:
+    """Return a row for each value or, for a numeric attribute, the one row toward more."""
+    values, penalty = standardized(raw)[0], DIRECTION_PENALTY
+    targets = _regression_targets(attribute, targets)
+    if method == "mean-difference":
+        above = targets > targets.mean(axis=0)
+        return np.stack([_mean_difference(values[has], values[~has]) for has in above.T])
+    if attribute.kind == "numeric":
+        return normalize(ridge(values, targets, 4 * penalty).T)
+    if attribute.kind == "several":
+        columns = targets.T.astype(np.intp)
+        return normalize(np.stack([logistic(values, has, 2, penalty)[0][:, 1] for has in columns]))
+    return normalize(logistic(values, targets.argmax(axis=1), targets.shape[1], penalty)[0].T)
 
 
-def regression_targets(attribute: Attribute, targets: Matrix) -> Matrix:
+def _mean_difference(positives: Matrix, negatives: Matrix) -> Matrix:
+    if not len(positives) or not len(negatives):  # a value that every photo has
+        return np.zeros(positives.shape[1], np.float32)
+    return mean_difference(positives, negatives).vector
+
+
+def _regression_targets(attribute: Attribute, targets: Matrix) -> Matrix:
     """A numeric attribute is one column: the place of its bin."""
     if attribute.kind != "numeric":
         return targets
@@ -99,20 +109,20 @@ def regression_targets(attribute: Attribute, targets: Matrix) -> Matrix:
 
 
 def _linear_model(attribute: Attribute, values: Matrix, targets: Matrix, groups: Indices) -> Linear:
-    penalty, count = 1 / INVERSE_PENALTY, len(attribute.values)
+    count = len(attribute.values)
     if attribute.kind == "several":
-        models = [logistic(values, column.astype(np.intp), 2, penalty) for column in targets.T]
+        models = [logistic(values, column.astype(np.intp), 2, PENALTY) for column in targets.T]
         weights = np.stack([weights[:, 1] - weights[:, 0] for weights, _ in models], axis=1)
         return weights, np.array([bias[1] - bias[0] for _, bias in models])
     if attribute.kind == "numeric":
         # One regression, and then the odds of each bin along its held-out predictions.
-        places = regression_targets(attribute, targets)
+        places = _regression_targets(attribute, targets)
         predicted = _held_out_ridge(values, places, groups)
         spread = max(1e-6, float(predicted.std()))
         slopes, bias = logistic(predicted / spread, targets.argmax(axis=1), count, 1)
         weights = ridge(values, places) @ slopes / spread
         return weights, bias - values.mean(axis=0) @ weights
-    return logistic(values, targets.argmax(axis=1), count, penalty)
+    return logistic(values, targets.argmax(axis=1), count, PENALTY)
 
 
 def _held_out_ridge(values: Matrix, targets: Matrix, groups: Indices) -> Matrix:
@@ -134,7 +144,7 @@ def _choose_taps(
 ) -> list[str]:
     """Add taps one by one while their summed held-out predictions follow the labels better."""
     rows = at_most(rows, 4000)
-    wanted = regression_targets(attribute, targets[rows])
+    wanted = _regression_targets(attribute, targets[rows])
     predicted = {
         name: _held_out_ridge(tap.values[rows], wanted, groups[rows])
         for name, tap in features.items()
@@ -161,7 +171,7 @@ def _best_sharpness(attribute: Attribute, logits: Matrix, targets: Matrix) -> fl
     soft = targets * (1 - 2 * doubt) + 2 * doubt * chance
 
     def likelihood(sharpness: float) -> float:
-        chances = link(attribute, sharpness * logits).clip(1e-6, 1 - 1e-6)
+        chances = attribute.probabilities(sharpness * logits).clip(1e-6, 1 - 1e-6)
         absent = (1 - soft) * np.log1p(-chances) if attribute.kind == "several" else 0
         return float((soft * np.log(chances) + absent).sum())
 

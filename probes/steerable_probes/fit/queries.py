@@ -1,12 +1,13 @@
 """Steered queries whose right answers are known: the query's own variants that meet the term."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from steerable_probes.arrays import Indices, Mask, Matrix
 from steerable_probes.attribute import Attribute
 from steerable_probes.fit.groups import at_most, variant_pairs
+from steerable_probes.score import stated_or_predicted
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Queries:
 
 
 @dataclass(frozen=True)
-class Truth:
+class GroundTruth:
     """What is stated of every photo."""
 
     attribute: Attribute
@@ -38,6 +39,12 @@ class Truth:
     def meets(self, toward: bool) -> Mask:
         """Return, for each photo and column, whether it is stated to meet that term."""
         return (self.attribute.meets(self.targets)[not toward] > 0.5) & self.known[:, None]
+
+    def or_guessed(self, stated: Mask, predicted: Matrix) -> "GroundTruth":
+        """Return labels for all: those that are `stated`, and the best guess for the others."""
+        guesses = np.eye(predicted.shape[1], dtype=np.float32)[self.attribute.best_guess(predicted)]
+        targets = stated_or_predicted(self.targets, stated, guesses)
+        return replace(self, targets=targets, known=np.ones_like(stated))
 
     def variant_queries(self, rows: Indices, toward: bool, most: int) -> Queries:
         """Away from each photo's own value, or toward each other value that its product has."""

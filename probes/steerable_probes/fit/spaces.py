@@ -13,12 +13,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.linalg import eigh
+from scipy.linalg import eigh, qr
 
 from steerable_probes.arrays import Indices, Matrix, Taps, normalize, softmax
-from steerable_probes.fit.features import principal_axes, spread, standardized
 from steerable_probes.fit.groups import has_variants, variant_pairs
-from steerable_probes.fit.threads import one_thread
+from steerable_probes.fit.linear import one_thread, spread, standardized
 from steerable_probes.identity import IdentitySpace, SpaceSettings
 
 WORKING_SIZE = 768
@@ -36,7 +35,7 @@ class Spaces:
         blocks, means, scales = zip(*(standardized(taps[name]) for name in names), strict=True)
         values, raw = np.hstack(blocks), blocks[0]
         del blocks
-        fine = principal_axes(values, WORKING_SIZE)
+        fine = _principal_axes(values, WORKING_SIZE)
         coarse = np.zeros((len(fine), min(COARSE_SIZE, raw.shape[1])), np.float32)
         coarse[: raw.shape[1]] = np.linalg.eigh(raw.T @ raw)[1][:, -COARSE_SIZE:]
         coarse /= spread(values @ coarse)
@@ -79,6 +78,19 @@ class Spaces:
         return axes
 
 
+def _principal_axes(values: Matrix, count: int) -> Matrix:
+    """Return orthonormal columns that span about the `count` strongest directions of the rows."""
+    if values.shape[1] <= count:
+        return np.eye(values.shape[1], dtype=np.float32)
+    if len(values) > count:
+        # One step of subspace iteration (Halko et al. 2011). Later steps pick far fewer axes.
+        mixes = np.random.default_rng(0).standard_normal((values.shape[1], count), np.float32)
+        values = (values @ mixes).T @ values
+    with one_thread():
+        axes: Matrix = qr(values.T, mode="economic", check_finite=False)[0]
+    return axes
+
+
 def _unit_covariance(centered: Matrix) -> Matrix:
     scatter = centered.T @ centered
     return scatter * (len(scatter) / max(1e-12, float(np.trace(scatter))))
@@ -94,9 +106,9 @@ def _within_covariance(values: Matrix, groups: Indices) -> Matrix:
 
 def _contrastive_map(values: Matrix, groups: Indices, rows: Indices, steps: int) -> Matrix:
     """Descend on the cross-entropy of finding each row's variants among all photos."""
-    matrix, chance = np.eye(values.shape[1], dtype=np.float32), np.random.default_rng(0)
+    matrix, rng = np.eye(values.shape[1], dtype=np.float32), np.random.default_rng(0)
     for _ in range(steps):
-        queries = chance.permutation(rows)[:STEP_QUERIES]
+        queries = rng.permutation(rows)[:STEP_QUERIES]
         mapped = values @ matrix
         lengths = np.linalg.norm(mapped, axis=1, keepdims=True) + 1e-9
         units = mapped / lengths

@@ -2,31 +2,25 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
 
 from steerable_ingest.download import Downloader
 from steerable_ingest.encoders import EncoderChoice
 from steerable_ingest.encoders.encoder import ImageEncoder
+from steerable_probes.arrays import Vector
 from steerable_search.errors import UsageError
 from steerable_search.jobs.copy.destination import filling, opened
-from steerable_search.jobs.copy.verbatim import copy_verbatim
 from steerable_search.model.summaries import CopyResult, OnStep
 from steerable_search.storage.connection import Connection
+from steerable_search.storage.fill import fill
 from steerable_search.storage.indexing import index_live
 from steerable_search.storage.names import LM, collection_name, collections_of
-from steerable_search.storage.qdrant.interface import Store
+from steerable_search.storage.paging import pages
+from steerable_search.storage.qdrant.interface import Collection, any_of
 from steerable_search.storage.records import Records
-
-
-def new_encoder(source: Records, names: str | None, quality: str | None) -> ImageEncoder | None:
-    """What is not named stays as it is in the source, whose own model is never loaded."""
-    if not (names or quality):
-        return None
-    if source.manifest.encoder is None:
-        raise UsageError(
-            "this catalog was made from supplied vectors, and has no photos to embed. Ingest the"
-            " photos into a new catalog: steer ingest FEED --catalog NAME"
-        )
-    return ImageEncoder(EncoderChoice.parse(names, quality, source.manifest.encoder.choice))
 
 
 def run_copy(
@@ -40,35 +34,26 @@ def run_copy(
     on_step: OnStep,
 ) -> CopyResult:
     source = connection.records()
-    model = new_encoder(source, encoder, quality)
-    with Downloader(allow_hosts) as downloader, opened(destination, connection, api_key) as store:
-        return _copy(source, store, (name or source.catalog).lower(), model, downloader, on_step)
+    name, model = (name or source.catalog).lower(), _new_encoder(source, encoder, quality)
+    fingerprint = model.fingerprint if model else source.manifest.encoder
+    taps = model.fingerprint.taps if model else source.manifest.taps
+    with (
+        Downloader(allow_hosts) as downloader,
+        opened(destination, connection, api_key) as store,
+        filling(source, store, name, fingerprint, taps) as target,
+    ):
+        result = CopyResult(store.location, name)
+        if model:
+            # Imported here: a plain copy needs no scikit-learn.
+            from steerable_search.jobs.copy.reembed import reembed, retrain
 
-
-def _copy(
-    source: Records,
-    store: Store,
-    name: str,
-    encoder: ImageEncoder | None,
-    downloader: Downloader,
-    on_step: OnStep,
-) -> CopyResult:
-    fingerprint = encoder.fingerprint if encoder else source.manifest.encoder
-    taps = encoder.fingerprint.taps if encoder else source.manifest.taps
-    result = CopyResult(store.location, name)
-    with filling(source, store, name, fingerprint, taps) as target:
-        if encoder:
-            # Imported here: a plain copy needs no image library and no scikit-learn.
-            from steerable_search.jobs.copy.reembed import Reembedder
-            from steerable_search.jobs.copy.retrain import retrain
-
-            total = source.items.count()
-            on_step(f"Embedding the photos of {total:,} items")
-            for done in Reembedder(source, target, encoder, downloader).run(result):
-                on_step(f"Embedded the photos of {done:,} of {total:,} items")
-            result.left_behind = retrain(source, target, encoder, on_step)
+            result.embedded, result.from_thumbnails = reembed(
+                source, target, model, downloader, on_step
+            )
+            result.left_behind = retrain(source, target, model, on_step)
         else:
-            copy_verbatim(source, target, on_step)
+            _copy_items(source, target, on_step)
+            _copy_versions(source, target, on_step)
         _copy_lm_vectors(source, target)
         index_live(target)
         result.items, result.photos = target.items.count(), target.photos.collection.count()
@@ -81,6 +66,53 @@ def _copy(
         )
     result.notes += [f'The probe "{n}" was left behind: {c}' for n, c in result.left_behind.items()]
     return result
+
+
+def _new_encoder(source: Records, names: str | None, quality: str | None) -> ImageEncoder | None:
+    """What is not named stays as it is in the source, whose own model is never loaded."""
+    if not (names or quality):
+        return None
+    if source.manifest.encoder is None:
+        raise UsageError(
+            "this catalog was made from supplied vectors, and has no photos to embed. Ingest the"
+            " photos into a new catalog: steer ingest FEED --catalog NAME"
+        )
+    return ImageEncoder(EncoderChoice.parse(names, quality, source.manifest.encoder.choice))
+
+
+def _copy_items(source: Records, target: Records, on_step: OnStep) -> None:
+    on_step("Copying items and photos")
+    for ids in pages(payload["id"] for payload in source.items.scan_keys("id")):
+        target.refresh()
+        with source.writing:  # or a photo could be swept between the two reads
+            dated = source.items.get_dated(ids).values()
+            keys = {item.photo for item, _ in dated}
+            source.photos.copy(keys - target.photos.known(keys), target.photos)
+        target.items.put(dated)
+
+
+def _copy_versions(source: Records, target: Records, on_step: OnStep) -> None:
+    """Listings are made from the copied items, so the copy agrees with itself even if the source
+    is being written to."""
+    copies = []
+    for slot in source.refresh().slots:
+        on_step(f"Copying version {slot.number}")
+        target.refresh()
+        version = source.version(slot)
+        copies.append(replace(slot, collection=target.new_slot(slot.number).collection))
+        search = target.add_version(copies[-1], version)
+        fill(target, version, search, partial(_hubs, source.search(slot)))
+    previous = copies[1] if copies[1:] else None
+    target.write_manifest(replace(target.manifest, live=copies[0], previous=previous))
+    target.drop_unused_versions()
+
+
+def _hubs(search: Collection, photos: list[str]) -> Vector:
+    """Read the hub terms. They depend on when a photo came, so new ones would change results."""
+    points = search.scroll({"must": [any_of("photo", photos)]}, ("photo", "hub"))
+    known = {point.payload["photo"]: point.payload["hub"] for point in points}
+    usual = np.mean(list(known.values()) or 0)  # for a photo that is not published yet
+    return np.array([known.get(photo, usual) for photo in photos], np.float32)
 
 
 def _copy_lm_vectors(source: Records, target: Records) -> None:

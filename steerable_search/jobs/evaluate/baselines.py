@@ -5,15 +5,13 @@ exhaustively like the rest.
 """
 
 from collections.abc import Iterator
-from functools import cached_property
+from typing import get_args
 
 import numpy as np
 
-from steerable_probes.arrays import Indices, Mask, Matrix
-from steerable_probes.fit.directions import fit_directions
+from steerable_probes.arrays import RAW, Indices, Mask, Matrix, joined
+from steerable_probes.direction import Method
 from steerable_probes.fit.queries import Queries
-from steerable_probes.probe import guesses
-from steerable_probes.score import stated_or_predicted
 from steerable_search.jobs.evaluate.split import Split
 
 FORMULA = "normalize(z ± α·u)"
@@ -30,11 +28,14 @@ Scored = Iterator[tuple[str, str, Matrix]]  # a method, its setting, and a row f
 
 class Baselines:
     def __init__(self, split: Split) -> None:
-        self._split = split
+        self._split, self._raw = split, joined(split.sample.taps, [RAW])
+        self._along_directions = {
+            m: split.fit.directions(m) @ self._raw.T for m in get_args(Method)
+        }
 
     def without_labels(self, queries: Queries) -> Scored:
         """Those that do not care whether the held-out products' labels are in the catalog."""
-        raw, sign = self._split.raw, 1 if queries.toward else -1
+        raw, sign = self._raw, 1 if queries.toward else -1
         similarity = raw[queries.rows] @ raw.T
         yield NEAREST, "", similarity
         numeric = self._split.attribute.kind == "numeric"
@@ -46,8 +47,8 @@ class Baselines:
             yield from self._by_examples(queries, similarity, count)
 
     def with_labels(self, queries: Queries, stated: bool) -> Scored:
-        split, side = self._split, not queries.toward
-        similarity, known = split.raw[queries.rows] @ split.raw.T, split.known(stated)[:, None]
+        split, raw = self._split, self._raw
+        similarity, known = raw[queries.rows] @ raw.T, split.known(stated)[:, None]
 
         def filtered(passing: Mask) -> Matrix:
             barred: Matrix = np.where(passing, 0, -np.inf).astype(np.float32)
@@ -56,21 +57,12 @@ class Baselines:
         meets = split.truth.meets(queries.toward)
         yield STATED_FILTER, "unlabeled left out", filtered(meets & known)
         yield STATED_FILTER, "unlabeled kept", filtered(meets | ~known)
-        guessed = guesses(split.attribute, split.predicted)
-        believed = stated_or_predicted(split.truth.targets, known[:, 0], guessed)
-        yield PREDICTED_FILTER, "", filtered(split.attribute.meets(believed)[side] > 0.5)
-
-    @cached_property
-    def _along_directions(self) -> dict[str, Matrix]:
-        lesson, raw = self._split.lesson, self._split.raw
-        return {
-            method: fit_directions(lesson.raw, lesson.attribute, lesson.targets, method) @ raw.T
-            for method in ("logistic", "mean-difference")
-        }
+        believed = split.truth.or_guessed(split.known(stated), split.predicted)
+        yield PREDICTED_FILTER, "", filtered(believed.meets(queries.toward))
 
     def _by_examples(self, queries: Queries, similarity: Matrix, count: int) -> Scored:
         columns, place = np.unique(queries.columns, return_inverse=True)
-        raw, meets = self._split.raw, self._split.truth.meets(queries.toward)[:, columns]
+        raw, meets = self._raw, self._split.truth.meets(queries.toward)[:, columns]
         taught = self._split.known(stated=False)
         # For each value, the similarities of every photo to examples that meet the term, or not.
         good, bad = (
@@ -82,11 +74,8 @@ class Baselines:
             scores = average_vector(similarity, share, good.mean(1)[place], bad.mean(1)[place])
             yield RECOMMEND, f"average_vector, {name}, query {share:.0%}", scores
         yield RECOMMEND, f"best_score, {name}", best_score(similarity, bad.max(axis=1)[place])
-        yield (
-            DISCOVER,
-            name.replace("example", "pair"),
-            discover(similarity, ranks(good, bad)[place]),
-        )
+        votes = ranks(good, bad)[place]
+        yield DISCOVER, name.replace("example", "pair"), discover(similarity, votes)
 
 
 def average_vector(query: Matrix, share: float, positives: Matrix, negatives: Matrix) -> Matrix:

@@ -1,107 +1,92 @@
-"""This product's top 10 for a split's queries: by its formula, or through a scratch catalog."""
+"""This product's top 10 for a split's queries: in memory, or through a scratch catalog."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
-from typing import Protocol
 
 import numpy as np
 
 from steerable_ingest.item import Edit, Item, Photo
-from steerable_probes.arrays import Indices, Matrix
+from steerable_probes.arrays import Indices
+from steerable_probes.fit.calibration import calibrate
+from steerable_probes.fit.identity import fit_identity, gallery_of
 from steerable_probes.fit.queries import Queries
-from steerable_probes.hub import hub_term, nearest_similarities
-from steerable_probes.metrics import top_columns
-from steerable_probes.score import stated_or_predicted
-from steerable_search.catalog import Catalog
+from steerable_probes.score import axis_of, bar_misses, stated_or_predicted
+from steerable_search.jobs.evaluate.measures import NOTHING, TOP, top_hits
 from steerable_search.jobs.evaluate.split import Split
-from steerable_search.jobs.train.job import identity_of
+from steerable_search.jobs.train.definition import Definition
+from steerable_search.jobs.train.job import run_training
+from steerable_search.model.request import SearchRequest
+from steerable_search.search.search import search
 from steerable_search.storage import changes
 from steerable_search.storage.connection import Connection
 from steerable_search.storage.paging import pages
 from steerable_search.storage.records import Records
 
-TOP = 10
-NOTHING = -1  # in place of a hit, where fewer than TOP pass a filter
-
-
-class Ranker(Protocol):
-    def top(self, queries: Queries, stated: bool, strength: float) -> Indices: ...
-
-
-def top_hits(scores: Matrix, queries: Queries) -> Indices:
-    """Return each query's best rows, never itself. `scores` is changed."""
-    scores[np.arange(len(queries)), queries.rows] = -np.inf
-    top = top_columns(scores, TOP)
-    return np.where(np.isfinite(np.take_along_axis(scores, top, 1)), top, NOTHING)
-
-
-class InMemory:
-    def __init__(self, records: Records, split: Split) -> None:
-        lesson = split.lesson
-        fitted = identity_of(records, lesson.sample, lesson.kept_fields)
-        self._split, self._calibration = split, lesson.calibrate(fitted.trials)
-        self._identity, hub = fitted.space(lesson.sample.taps), fitted.space.hub
-        self._hubs = hub_term(nearest_similarities(self._identity, hub.neighbors), hub)
-
-    def top(self, queries: Queries, stated: bool, strength: float) -> Indices:
-        split, known = self._split, self._split.known(stated)
-        believed = stated_or_predicted(split.truth.targets, known, split.predicted)
-        toward, away = np.hsplit(self._calibration.evidence(split.attribute, believed), 2)
-        extra = strength * (toward if queries.toward else away) - self._hubs[:, None]
-        if strength >= 1:
-            extra[known[:, None] & ~split.truth.meets(queries.toward)] = -np.inf
-        similarity = self._identity[queries.rows] @ self._identity.T
-        return top_hits(similarity + extra.T[queries.columns], queries)
-
-
-class ThroughStore:
-    """Trains and searches a copy of the catalog in which the held-out products have no groups."""
-
-    def __init__(self, connection: Connection, records: Records, split: Split) -> None:
-        self._catalog, self._split, self._stated = Catalog(connection), split, False
-        self._scratch = connection.create(records.manifest.encoder, records.manifest.taps)
-        self._name, sample = split.lesson.recipe.column or "attribute", split.lesson.sample
-        for rows in pages(range(len(sample))):
-            taps = [
-                {n: tap[row].astype(np.float32) for n, tap in sample.taps.items()} for row in rows
-            ]
-            photos = [Photo(sample.items[r][0].photo, t) for r, t in zip(rows, taps, strict=True)]
-            changes.write(self._scratch, [Edit(self._item(row)) for row in rows], photos)
-        values = list(split.lesson.recipe.families) or None
-        self._catalog.train(self._name, values=values, force=True)
-
-    def top(self, queries: Queries, stated: bool, strength: float) -> Indices:
-        if stated != self._stated:
-            self._stated = stated
-            for rows in pages(np.flatnonzero(self._split.held).tolist()):
-                changes.write(self._scratch, [Edit(self._item(row)) for row in rows], [])
-        top = np.full((len(queries), min(TOP, len(self._split.held))), NOTHING, np.intp)
-        for found, row, column in zip(top, queries.rows, queries.columns, strict=True):
-            term = self._split.term(self._name, column)
-            toward, away = (term, None) if queries.toward else (None, term)
-            hits = self._catalog.search(str(row), toward=toward, away=away, strength=strength)
-            found[: len(hits)] = [int(hit.id) for hit in hits]
-        return top
-
-    def _item(self, row: int) -> Item:
-        split = self._split
-        item, label, held = split.lesson.sample.items[row][0], split.labels[row], split.held[row]
-        hidden = {self._name, "available", *(["group"] if held else [])}
-        fields = {name: value for name, value in item.fields.items() if name not in hidden}
-        if label is not None and (self._stated or not held):
-            fields[self._name] = list(label) if isinstance(label, tuple) else label
-        return replace(item, id=str(row), fields=fields)
+# Takes queries, whether the held-out labels are stated, and a strength. Returns each one's hits.
+Ranker = Callable[[Queries, bool, float], Indices]
 
 
 @contextmanager
-def ranker(records: Records, split: Split, through_store: bool) -> Iterator[Ranker]:
-    if not through_store:
-        yield InMemory(records, split)
-        return
+def in_memory(records: Records, split: Split) -> Iterator[Ranker]:
+    fit, taps, names = split.fit, split.sample.taps, records.manifest.identity_taps
+    identity = fit_identity(taps, names, fit.sample.groups, fit.kept_fields.values())
+    calibration = calibrate(fit.truth, fit.held_out, identity.folds)
+    gallery = gallery_of(identity.space(taps), identity.space.hub)
+
+    def rank(queries: Queries, stated: bool, strength: float) -> Indices:
+        known, attribute = split.known(stated), split.attribute
+        believed = stated_or_predicted(split.truth.targets, known, split.predicted)
+        evidence = [calibration.evidence(attribute, believed)]
+        terms = [{axis_of(attribute, c, queries.toward): strength} for c in queries.columns]
+        scores = replace(gallery, evidence=evidence).scores(queries.rows, terms)
+        misses = known & ~split.truth.meets(queries.toward).T[queries.columns]
+        return top_hits(bar_misses(scores, misses, strength), queries)
+
+    yield rank
+
+
+@contextmanager
+def in_scratch_catalog(records: Records, split: Split) -> Iterator[Ranker]:
+    """Train and search a copy of the catalog in which the held-out products have no groups."""
+    sample, recipe, labels_stated = split.sample, split.fit.recipe, False
+    name = recipe.column or "attribute"
+
+    def item(row: int) -> Item:
+        original, label, held_out = sample.items[row][0], split.labels[row], split.held_out[row]
+        hidden = {name, "available", *(["group"] if held_out else [])}
+        fields = {key: value for key, value in original.fields.items() if key not in hidden}
+        if label is not None and (labels_stated or not held_out):
+            fields[name] = list(label) if isinstance(label, tuple) else label
+        return replace(original, id=str(row), fields=fields)
+
+    def photo(row: int) -> Photo:
+        taps = {key: tap[row].astype(np.float32) for key, tap in sample.taps.items()}
+        return Photo(sample.items[row][0].photo, taps)
+
+    def rank(queries: Queries, stated: bool, strength: float) -> Indices:
+        nonlocal labels_stated
+        if stated != labels_stated:
+            labels_stated = stated
+            for rows in pages(np.flatnonzero(split.held_out).tolist()):
+                changes.write(scratch, [Edit(item(row)) for row in rows], [])
+        top = np.full((len(queries), min(TOP, len(sample))), NOTHING, np.intp)
+        for found, row, column in zip(top, queries.rows, queries.columns, strict=True):
+            term = split.term(name, column)
+            toward, away = (term, None) if queries.toward else (None, term)
+            request = SearchRequest(str(row), toward=toward, away=away, strength=strength)
+            hits = search(scratch, request, connection.encoder)
+            found[: len(hits)] = [int(hit.id) for hit in hits]
+        return top
+
     with (
         tempfile.TemporaryDirectory() as folder,
-        closing(Connection(folder, "scratch", None)) as scratch,
+        closing(Connection(folder, "scratch", None)) as connection,
     ):
-        yield ThroughStore(scratch, records, split)
+        scratch = connection.create(records.manifest.encoder, records.manifest.taps)
+        for rows in pages(range(len(sample))):
+            changes.write(scratch, [Edit(item(row)) for row in rows], list(map(photo, rows)))
+        definition = Definition(values=list(recipe.families) or None)
+        run_training(connection, name, definition, refit=False, force=True, on_step=lambda _: None)
+        yield rank

@@ -5,7 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from steerable_ingest.feeds.tables.folder import Folder
+from steerable_ingest.images import THUMBNAIL_SIDE, open_image, thumbnail
 from steerable_ingest.item import Value
+from steerable_ingest.originals import photo_key
 from steerable_ingest.values import as_flag, as_number, field_name, split_values
 from steerable_probes.attribute import Kind
 from steerable_probes.direction import Method
@@ -18,7 +21,7 @@ from steerable_search.search.where import known_field
 from steerable_search.storage.records import Records
 
 MAX_EXAMPLES = 2000  # on each side
-MOSTLY = 0.9  # of a field's cells decide its kind; the rest, such as "unknown", state nothing
+MOSTLY = 0.9  # of a field's cells decide its kind, whatever the odd "unknown" or "red/blue" says
 
 ExampleSource = str | os.PathLike[str] | bytes  # an item's id, a file, a folder or a file's content
 Examples = ExampleSource | Iterable[ExampleSource]
@@ -49,8 +52,6 @@ def checked_name(name: str) -> str:
 
 def make_recipe(records: Records, name: str, given: Definition, earlier: Recipe | None) -> Recipe:
     """With nothing said, a probe that exists is trained again as it was."""
-    if given.method not in (None, "logistic", "mean-difference"):
-        raise UsageError("method must be logistic or mean-difference.")
     method = given.method or (earlier.method if earlier else "logistic")
     by_examples = given.positive is not None or given.negative is not None
     if by_examples + bool(given.words) + bool(given.values) > 1 or (by_examples and given.field):
@@ -87,12 +88,8 @@ def with_kind(recipe: Recipe, sample: Sample) -> Recipe:
         elif numeric:
             kind = "numeric"
     recipe = replace(recipe, kind=kind)
-    labels = map(recipe.read, cells)
-    if (
-        kind == "one-of"
-        and not recipe.words
-        and any(isinstance(x, tuple) and x[1:] for x in labels)
-    ):
+    several = [label for label in map(recipe.read, cells) if isinstance(label, tuple) and label[1:]]
+    if len(several) > (1 - MOSTLY) * len(cells) and not recipe.words:
         return replace(recipe, kind="several")
     return recipe
 
@@ -105,23 +102,18 @@ def _from_examples(records: Records, given: Definition) -> Recipe:
     examples: dict[str, bool] = {}
     outside: dict[str, Example] = {}
     for positive, sources in ((True, given.positive), (False, given.negative)):
-        for count, (label, key, thumbnail) in enumerate(
-            _photos(records, sources, given.local_files)
-        ):
+        for count, (label, key, small) in enumerate(_photos(records, sources, given.local_files)):
             if count == MAX_EXAMPLES:
                 raise UsageError(f"give at most {MAX_EXAMPLES:,} examples a side, or use a field.")
             if examples.setdefault(key, positive) != positive:
                 raise UsageError(f"the photo of {label} is both a positive and a negative example.")
-            if thumbnail:
-                outside[key] = Example(thumbnail, positive)
+            if small:
+                outside[key] = Example(small, positive)
     return Recipe(kind="yes-no", examples=examples, outside=tuple(outside.values()))
 
 
 def _photos(records: Records, sources: Examples, files: bool) -> Iterator[tuple[str, str, bytes]]:
     """Yield each example's name and photo key, and its thumbnail unless the catalog has it."""
-    from steerable_ingest.feeds.tables.folder import Folder
-    from steerable_ingest.images import THUMBNAIL_SIDE, open_image, thumbnail
-    from steerable_ingest.originals import photo_key
 
     def outside(image: Path | bytes) -> tuple[str, str, bytes]:
         small = thumbnail(open_image(image, THUMBNAIL_SIDE))

@@ -1,25 +1,27 @@
-"""Train a probe, and make the version that has it live."""
+"""Train a probe, and switch to the version that has it."""
 
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
+import numpy as np
+
 from steerable_ingest.encoders.encoder import ImageEncoder
-from steerable_probes.arrays import Indices
-from steerable_probes.attribute import NO, YES
+from steerable_probes.direction import Direction
+from steerable_probes.eraser import fit_eraser
 from steerable_probes.errors import ProbeError
-from steerable_probes.fit.identity import FittedIdentity, fit_identity, held_out_trials
+from steerable_probes.fit.calibration import calibrate
+from steerable_probes.fit.identity import fit_identity, validation_folds
+from steerable_probes.score import VectorLayout, stated_or_predicted
 from steerable_search.errors import TrainingError
-from steerable_search.jobs.train.assemble import assemble
 from steerable_search.jobs.train.definition import Definition, checked_name, make_recipe, with_kind
-from steerable_search.jobs.train.lesson import Lesson, Outsiders
-from steerable_search.jobs.train.predictions import predict
+from steerable_search.jobs.train.probe_fit import ProbeFit
+from steerable_search.jobs.train.report import make_report
 from steerable_search.jobs.train.sample import Sample, draw_sample
 from steerable_search.jobs.train.words import embed_thumbnails, label_by_words
 from steerable_search.model.recipe import Recipe
-from steerable_search.model.report import Prediction, ProbeReport
+from steerable_search.model.report import ProbeReport
 from steerable_search.model.summaries import OnStep
-from steerable_search.model.version import TrainedProbe, Version
+from steerable_search.model.version import MORE, TrainedProbe, Version
 from steerable_search.storage.connection import Connection
 from steerable_search.storage.records import Records
 from steerable_search.storage.switch import changing_version, install
@@ -33,106 +35,115 @@ def run_training(
     force: bool,
     on_step: OnStep,
 ) -> ProbeReport:
-    trainer = Trainer(connection.records(), connection.encoder, on_step)
-    return trainer.train(name, definition, refit, force)
+    records, name = connection.records(), checked_name(name)
+    with changing_version(records) as live:
+        base = records.version(live)
+        earlier = base.probes[name].recipe if name in base.probes else None
+        recipes = {name: make_recipe(records, name, definition, earlier)}
+        version = fit_version(records, connection.encoder, base, recipes, refit, force, on_step)
+        install(records, live, version, on_step)
+    return version.probes[name].report
 
 
-class Trainer:
-    def __init__(
-        self, records: Records, encoder: Callable[[], ImageEncoder], on_step: OnStep
-    ) -> None:
-        self._records, self._encoder, self._on_step = records, encoder, on_step
+def fit_version(
+    records: Records,
+    encoder: Callable[[], ImageEncoder],
+    base: Version,
+    recipes: Mapping[str, Recipe],
+    refit: bool,
+    force: bool,
+    on_step: OnStep,
+) -> Version:
+    """Return `base` with these probes. Nothing is written."""
+    # In a new space, the other probes need their strengths calibrated again.
+    others = {n: p.recipe for n, p in base.probes.items() if refit and not p.recipe.imported}
+    every = {**recipes, **{name: each for name, each in others.items() if name not in recipes}}
+    on_step("Reading the catalog")
+    sample = draw_sample(records, list(every.values()))
 
-    def train(self, name: str, definition: Definition, refit: bool, force: bool) -> ProbeReport:
-        name, records = checked_name(name), self._records
-        with changing_version(records) as live:
-            base = records.version(live)
-            earlier = base.probes[name].recipe if name in base.probes else None
-            recipe = make_recipe(records, name, definition, earlier)
-            version = self.fit(base, {name: recipe}, refit, force)
-            install(records, live, version, self._on_step)
-        return version.probes[name].report
+    fits = {}
+    for name, recipe in every.items():
+        fits[name] = _fit_probe(records, encoder, sample, name, recipe, on_step)
+        if name in recipes and not force:
+            _check_gate(name, fits[name])
 
-    def fit(
-        self, base: Version, recipes: Mapping[str, Recipe], refit: bool, force: bool
-    ) -> Version:
-        """Return `base` with these probes. Nothing is written."""
-        # In a new space, other probes need their strengths calibrated again.
-        again = {n: p.recipe for n, p in base.probes.items() if refit and not p.recipe.imported}
-        self._on_step("Reading the catalog")
-        sample = draw_sample(self._records, [*recipes.values(), *again.values()])
-        lessons = {n: self._lesson(n, recipe, sample, force) for n, recipe in recipes.items()}
-        lessons |= {
-            n: self._lesson(n, r, sample, True) for n, r in again.items() if n not in lessons
-        }
-
-        probes = dict(base.probes)
-        if refit or not base.identity_summary:
-            self._on_step("Fitting the identity space")
-            fitted = identity_of(self._records, sample, next(iter(lessons.values())).kept_fields)
-            base = replace(base, identity=fitted.space, identity_summary=fitted.summary)
-            probes = {name: replace(probe, eraser=None) for name, probe in probes.items()}
-            trials = fitted.trials
-        else:
-            trials = held_out_trials(sample.taps, sample.groups, base.identity)
-        self._on_step("Calibrating the strength")
-        for name, lesson in lessons.items():
-            report = lesson.report(name, lesson.calibrate(trials), self._records.items.count())
-            probes[name] = TrainedProbe(lesson.model, lesson.recipe, report, lesson.directions())
-        return assemble(base, probes, sample)
-
-    def _lesson(self, name: str, recipe: Recipe, sample: Sample, force: bool) -> Lesson:
-        recipe = with_kind(recipe, sample)
-        labels, outsiders = sample.labels(recipe), None
-        if recipe.words:
-            self._on_step("Asking CLIP to label a sample")
-            words = list(recipe.families)
-            labels = label_by_words(self._records, self._encoder, sample, name, words, labels)
-        if recipe.outside:
-            taps = embed_thumbnails(self._encoder(), [each.thumbnail for each in recipe.outside])
-            outsiders = Outsiders(taps, [(YES if e.positive else NO,) for e in recipe.outside])
-        self._on_step(f"Fitting the probe {name}")
-        try:
-            lesson = Lesson(sample, recipe, labels, outsiders)
-        except ProbeError as error:
-            raise TrainingError(f'cannot train "{name}": {error}') from error
-        grade = lesson.grade
-        if not grade.passed and not force:
-            raise TrainingError(
-                f'the probe "{name}" cannot read its attribute from the photos, so nothing was'
-                f" changed. On held-out groups its AUC is {grade.auc:.2f}, where 0.50 is chance"
-                f" and {grade.required_auc:.2f} is needed; it is right {grade.accuracy:.0%} of"
-                f" the time, and always guessing one value {grade.majority:.0%}. Check the"
-                " labels, add more, or merge similar values with --values. For what photos do not"
-                " show, use --where. To keep it anyway, use --force."
-            )
-        return lesson
-
-
-def identity_of(records: Records, sample: Sample, fields: Mapping[str, Indices]) -> FittedIdentity:
-    taps = records.manifest.identity_taps
-    return fit_identity(sample.taps, taps, sample.groups, list(fields.values()))
-
-
-def with_probes(records: Records, base: Version, probes: Mapping[str, TrainedProbe]) -> Version:
-    """Return `base` with probes that are already trained."""
-    sample = draw_sample(records, [probe.recipe for probe in probes.values()])
-    if not base.identity_summary:
-        columns = {probe.recipe.column for probe in probes.values()}
-        fitted = identity_of(records, sample, sample.other_fields(but=columns))
+    probes = dict(base.probes)
+    if refit or not base.identity_summary:
+        on_step("Fitting the identity space")
+        fields = next(iter(fits.values())).kept_fields.values()
+        fitted = fit_identity(sample.taps, records.manifest.identity_taps, sample.groups, fields)
         base = replace(base, identity=fitted.space, identity_summary=fitted.summary)
-    return assemble(base, probes, sample)
+        probes = {name: replace(probe, eraser=None) for name, probe in probes.items()}
+        folds = fitted.folds
+    else:
+        folds = validation_folds(sample.taps, sample.groups, base.identity)
+
+    on_step("Calibrating the strength")
+    for name, fit in fits.items():
+        calibration = calibrate(fit.truth, fit.held_out, folds)
+        report = make_report(name, fit, calibration, records.items.count())
+        values = [MORE] if fit.attribute.kind == "numeric" else fit.attribute.values
+        vectors = map(Direction, fit.directions(fit.recipe.method))
+        directions = dict(zip(values, vectors, strict=True))
+        probes[name] = TrainedProbe(fit.model, fit.recipe, report, directions)
+    return _assemble(base, probes, sample)
 
 
-def second_opinion(records: Records, probe: TrainedProbe) -> Iterator[Prediction]:
-    """Yield the disputed labels. A probe believes what it was taught, so each photo that taught
-    it is read by one that is fitted without the photo's group."""
-    held_out = {}
-    if probe.recipe.column and not (probe.recipe.words or probe.recipe.imported):
-        sample = draw_sample(records, [probe.recipe])
-        with suppress(ProbeError):  # the labels have since been cleared
-            lesson = Lesson(sample, probe.recipe, sample.labels(probe.recipe))
-            photos = (items[0].photo for items in sample.items)
-            held_out = dict(zip(photos, lesson.held_out, strict=True))
-            probe = replace(probe, model=lesson.model)
-    return predict(records, probe, disagreements=True, held_out=held_out)
+def change_probes(records: Records, change: Callable[[Version], dict[str, TrainedProbe]]) -> None:
+    """Switch to a version with the already trained probes that `change` picks for the live one."""
+    with changing_version(records) as live:
+        base = records.version(live)
+        probes = change(base)
+        sample = draw_sample(records, [probe.recipe for probe in probes.values()])
+        if not base.identity_summary:
+            fields = sample.other_fields(but={probe.recipe.column for probe in probes.values()})
+            taps = records.manifest.identity_taps
+            fitted = fit_identity(sample.taps, taps, sample.groups, fields.values())
+            base = replace(base, identity=fitted.space, identity_summary=fitted.summary)
+        install(records, live, _assemble(base, probes, sample), lambda _: None)
+
+
+def _fit_probe(
+    records: Records,
+    encoder: Callable[[], ImageEncoder],
+    sample: Sample,
+    name: str,
+    recipe: Recipe,
+    on_step: OnStep,
+) -> ProbeFit:
+    recipe = with_kind(recipe, sample)
+    labels, outside = sample.labels(recipe), None
+    if recipe.words:
+        on_step("Asking CLIP to label a sample")
+        labels = label_by_words(records, encoder, sample, name, list(recipe.families), labels)
+    if recipe.outside:
+        outside = embed_thumbnails(encoder(), [each.thumbnail for each in recipe.outside])
+    on_step(f"Fitting the probe {name}")
+    try:
+        return ProbeFit(sample, recipe, labels, outside)
+    except ProbeError as error:
+        raise TrainingError(f'cannot train "{name}": {error}') from error
+
+
+def _check_gate(name: str, fit: ProbeFit) -> None:
+    if not (grade := fit.grade).passed:
+        raise TrainingError(
+            f'the probe "{name}" cannot read its attribute from the photos, so nothing was'
+            f" changed. On held-out groups its AUC is {grade.auc:.2f}, where 0.50 is chance"
+            f" and {grade.required_auc:.2f} is needed; it is right {grade.accuracy:.0%} of"
+            f" the time, and always guessing one value {grade.majority:.0%}. Check the"
+            " labels, add more, or merge similar values with --values. For what photos do not"
+            " show, use --where. To keep it anyway, use --force."
+        )
+
+
+def _assemble(base: Version, probes: Mapping[str, TrainedProbe], sample: Sample) -> Version:
+    """Give `base` these probes. One that has no eraser gets it, fitted in its identity space."""
+    identity, finished = base.identity(sample.taps), {}
+    centers = [np.zeros(1, np.float32)]
+    for name, probe in probes.items():
+        stated = probe.attribute.encode(sample.labels(probe.recipe))
+        believed = stated_or_predicted(*stated, probe.model.probabilities(sample.taps))
+        centers.append(probe.calibration.evidence(probe.attribute, believed).mean(axis=0))
+        finished[name] = replace(probe, eraser=probe.eraser or fit_eraser(identity, believed))
+    return replace(base, probes=finished, layout=VectorLayout(np.concatenate(centers)))

@@ -1,13 +1,16 @@
 """What a probe reads in each item's photo, as data."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 import numpy as np
 
 from steerable_ingest.item import Item
-from steerable_probes.arrays import Indices, Matrix, Vector
+from steerable_probes.arrays import Mask, Matrix
 from steerable_probes.attribute import Attribute, Stated
-from steerable_probes.probe import best_guess
+from steerable_probes.errors import ProbeError
+from steerable_search.jobs.train.probe_fit import ProbeFit
+from steerable_search.jobs.train.sample import draw_sample
 from steerable_search.model.recipe import Recipe
 from steerable_search.model.report import Prediction
 from steerable_search.model.version import Reading, TrainedProbe, predictions
@@ -18,40 +21,46 @@ from steerable_search.storage.records import Records
 UNLIKELY, LIKELY = 0.1, 0.6
 
 
-def predict(
-    records: Records, probe: TrainedProbe, disagreements: bool, held_out: Mapping[str, Vector]
-) -> Iterator[Prediction]:
-    """`held_out` holds probabilities, by photo, to use in place of the probe's own."""
+def predict(records: Records, probe: TrainedProbe, disputed: bool) -> Iterator[Prediction]:
+    """Yield a prediction for every item, or only for those whose label is `disputed`."""
+    model, recipe, held_out = probe.model, probe.recipe, {}
+    if disputed and recipe.column and not (recipe.words or recipe.imported):
+        # A probe believes what it was taught, so those photos are read without their own group.
+        sample = draw_sample(records, [recipe])
+        with suppress(ProbeError):  # the labels have since been cleared
+            fit = ProbeFit(sample, recipe, sample.labels(recipe))
+            photos = (items[0].photo for items in sample.items)
+            model, held_out = fit.model, dict(zip(photos, fit.held_out, strict=True))
     for page in pages(records.items.scan()):
         keys, taps = records.photos.taps({item.photo for item in page})
-        by_photo = dict(zip(keys, probe.model.probabilities(taps), strict=True))
-        if not (items := [item for item in page if item.photo in by_photo]):
-            continue
-        probabilities = np.array([held_out.get(i.photo, by_photo[i.photo]) for i in items])
-        if disagreements:
-            labels = [probe.recipe.stated(item) for item in items]
-            doubts = contradicted(probe.attribute, probabilities, labels)
-            items, probabilities = [items[row] for row in doubts], probabilities[doubts]
-        yield from predict_items(probe.attribute, probe.recipe, items, probabilities)
+        by_photo = dict(zip(keys, model.probabilities(taps), strict=True))
+        if items := [item for item in page if item.photo in by_photo]:
+            probabilities = np.array([held_out.get(i.photo, by_photo[i.photo]) for i in items])
+            yield from predict_items(model.attribute, recipe, items, probabilities, disputed)
 
 
 def predict_items(
-    attribute: Attribute, recipe: Recipe, items: Sequence[Item], probabilities: Matrix
+    attribute: Attribute,
+    recipe: Recipe,
+    items: Sequence[Item],
+    probabilities: Matrix,
+    disputed: bool,
 ) -> Iterator[Prediction]:
-    for item, guess in zip(items, predictions(attribute, probabilities), strict=True):
-        label = recipe.stated(item)
-        stated = None if label is None else Reading(label, 1.0, stated=True).shown
-        yield Prediction(item.id, guess.shown, guess.probability, stated)
+    labels = [recipe.stated(item) for item in items]
+    rows = np.flatnonzero(_contradicted(attribute, probabilities, labels) | (not disputed))
+    for row, guess in zip(rows, predictions(attribute, probabilities[rows]), strict=True):
+        stated = None if (label := labels[row]) is None else Reading(label, 1.0, stated=True).shown
+        yield Prediction(items[row].id, guess.shown, guess.probability, stated)
 
 
-def contradicted(attribute: Attribute, probabilities: Matrix, labels: Sequence[Stated]) -> Indices:
-    """Return the rows whose label the photo speaks against. Rare values are never judged."""
+def _contradicted(attribute: Attribute, probabilities: Matrix, labels: Sequence[Stated]) -> Mask:
+    """Return which labels their photo speaks against. Rare values are never judged."""
     targets = attribute.encode(labels)[0]
     if attribute.kind == "numeric":
         above, below = ((side * targets).sum(axis=1) for side in attribute.meets(probabilities))
-        far = np.abs(best_guess(attribute, probabilities) - targets.argmax(axis=1)) > 1
+        far = np.abs(attribute.best_guess(probabilities) - targets.argmax(axis=1)) > 1
         against = far & (np.maximum(above, below) > 1 - UNLIKELY / 2)
     else:
         unlikely = (probabilities * targets).max(axis=1) < UNLIKELY
         against = unlikely & (probabilities.max(axis=1) > LIKELY)
-    return np.flatnonzero(against & targets.any(axis=1))
+    return np.asarray(against & targets.any(axis=1))

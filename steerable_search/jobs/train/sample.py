@@ -1,7 +1,7 @@
 """Draw the photos to fit on: all of a small catalog, and whole groups of a large one."""
 
+import hashlib
 import re
-import zlib
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -87,13 +87,18 @@ def draw_sample(records: Records, recipes: Sequence[Recipe], size: int = SIZE) -
     return Sample(items, taps, np.array([codes[name] for name in names], np.intp))
 
 
+def stable_hash(text: str) -> int:
+    """Return 64 bits. A checksum would not do: it is linear, so similar ids get related bits."""
+    return int.from_bytes(hashlib.sha256(text.encode()).digest()[:8])
+
+
 def _choose(
     items: Iterable[Item], labels: Callable[[Item], list[object]], size: int
 ) -> dict[str, list[Item]]:
     """Keep each pool's photos of lowest hash. The hash is the group's, so groups stay whole."""
     kept: dict[str, list[Item]] = {}
     pools: list[dict[str, int]] = [{}, {}, {}]
-    bars = [2**32] * 3
+    bars = [2**64] * 3
 
     def trim() -> dict[str, list[Item]]:
         for index, pool in enumerate(pools):
@@ -104,7 +109,7 @@ def _choose(
 
     for item in items:
         group, said = item.group, labels(item)
-        rank = zlib.crc32((group or item.photo)[::-1].encode())
+        rank = stable_hash(group or item.photo)
         for index, belongs in enumerate((True, any(each is not None for each in said), group)):
             if belongs and rank <= bars[index]:
                 pools[index][item.photo] = rank

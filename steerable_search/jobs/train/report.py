@@ -1,23 +1,21 @@
 """What a probe's held-out readings say about the catalog and its labels."""
 
 import shlex
+import time
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
 import numpy as np
 
 from steerable_ingest.values import split_values
-from steerable_probes.arrays import Indices, Matrix
-from steerable_probes.attribute import Attribute
-from steerable_probes.fit.gate import Grade
-from steerable_probes.fit.queries import Truth
 from steerable_probes.metrics import association
-from steerable_search.jobs.train.predictions import contradicted, predict_items
-from steerable_search.jobs.train.sample import Sample
+from steerable_probes.score import Calibration
+from steerable_search.jobs.train.predictions import predict_items
+from steerable_search.jobs.train.probe_fit import ProbeFit
 from steerable_search.model.families import shades_among
-from steerable_search.model.recipe import Recipe
-from steerable_search.model.report import Prediction, Typical
+from steerable_search.model.report import Prediction, ProbeReport, Typical, ValueReport
 
+RARE_LISTED = 200
 ENTANGLED_FROM = 0.2  # Cramér's V
 BEYOND_CHANCE = 3  # standard errors
 MANY_RARE = 20
@@ -27,46 +25,61 @@ DISPUTES_SHOWN = 24
 FEW_PHOTOS = 60
 
 
-def associations(truth: Truth, fields: Mapping[str, Indices]) -> dict[str, float]:
-    labeled, codes = truth.targets.any(axis=1), truth.targets.argmax(axis=1)
-    both = {name: labeled & (field >= 0) for name, field in fields.items()}
-    return {name: association(codes[rows], fields[name][rows]) for name, rows in both.items()}
+def make_report(name: str, fit: ProbeFit, calibration: Calibration, items: int) -> ProbeReport:
+    grade, values = fit.grade, fit.attribute.values
+    counts = Counter(v for label in fit.labels if isinstance(label, tuple) for v in label)
+    rare = [(value, count) for value, count in counts.most_common() if value not in values]
+    photos = fit.targets.sum(axis=0).astype(int).tolist()
+    return ProbeReport(
+        name=name,
+        kind=fit.attribute.kind,
+        labels=fit.recipe.origin,
+        method=fit.recipe.method,
+        taps=fit.model.taps,
+        photos=len(fit.targets),
+        auc=grade.auc,
+        required_auc=grade.required_auc,
+        accuracy=grade.accuracy,
+        majority=grade.majority,
+        calibration=calibration,
+        values=tuple(map(ValueReport, values, photos, map(grade.auc_by_value.get, values))),
+        rare=dict(rare[:RARE_LISTED]),
+        entangled=_entangled(fit),
+        typical=tuple(_typical(fit)),
+        disputed=_disputed(fit),
+        notes=tuple(_notes(fit, counts)),
+        trained_at=time.time(),
+        items=items,
+    )
 
 
-def entangled(truth: Truth, fields: Mapping[str, Indices]) -> dict[str, float]:
-    labeled, codes = truth.targets.any(axis=1), truth.targets.argmax(axis=1)
+def _entangled(fit: ProbeFit) -> dict[str, float]:
     found = {}
-    for name, field in fields.items():
+    for name, field in fit.other_fields.items():
         # A product's photos share its vendor or status, so they are one case, not many.
-        cases = np.unique(np.c_[truth.groups, codes, field][labeled & (field >= 0)], axis=0)
-        strength = association(cases[:, 1], cases[:, 2])
-        if strength >= ENTANGLED_FROM and strength * len(cases) ** 0.5 >= BEYOND_CHANCE:
+        _, values, codes = np.unique(fit.pairs_with(field), axis=1)
+        strength = association(values, codes)
+        if strength >= ENTANGLED_FROM and strength * len(values) ** 0.5 >= BEYOND_CHANCE:
             found[name] = round(strength, 2)
     return dict(sorted(found.items(), key=lambda pair: -pair[1]))
 
 
-def typical(sample: Sample, truth: Truth, held_out: Matrix) -> tuple[Typical, ...]:
-    found = []
-    for column, value in enumerate(truth.attribute.values):
-        rows = np.flatnonzero(truth.targets[:, column])
-        ids = [sample.items[row][0].id for row in rows[np.argsort(-held_out[rows, column])]]
-        found.append(Typical(value, tuple(ids[:SHOWN]), tuple(ids[SHOWN:][::-1][:SHOWN])))
-    return tuple(found)
+def _typical(fit: ProbeFit) -> Iterator[Typical]:
+    for column, value in enumerate(fit.attribute.values):
+        rows = np.flatnonzero(fit.truth.targets[:, column])
+        ids = [fit.sample.items[row][0].id for row in rows[np.argsort(-fit.held_out[rows, column])]]
+        yield Typical(value, tuple(ids[:SHOWN]), tuple(ids[SHOWN:][::-1][:SHOWN]))
 
 
-def disputed(
-    sample: Sample, recipe: Recipe, attribute: Attribute, held_out: Matrix
-) -> tuple[Prediction, ...]:
-    rows = np.flatnonzero([label is not None for label in sample.labels(recipe)])
-    items = [sample.items[row][0] for row in rows]
-    doubts = contradicted(attribute, held_out[rows], [recipe.stated(item) for item in items])
-    found = predict_items(attribute, recipe, [items[n] for n in doubts], held_out[rows][doubts])
+def _disputed(fit: ProbeFit) -> tuple[Prediction, ...]:
+    rows = np.flatnonzero([label is not None for label in fit.sample.labels(fit.recipe)])
+    items = [fit.sample.items[row][0] for row in rows]
+    found = predict_items(fit.attribute, fit.recipe, items, fit.held_out[rows], disputed=True)
     return tuple(sorted(found, key=lambda prediction: -prediction.probability)[:DISPUTES_SHOWN])
 
 
-def notes(
-    sample: Sample, recipe: Recipe, grade: Grade, photos: int, counts: Mapping[str, int]
-) -> Iterator[str]:
+def _notes(fit: ProbeFit, counts: Mapping[str, int]) -> Iterator[str]:
+    sample, recipe, grade, photos = fit.sample, fit.recipe, fit.grade, len(fit.targets)
     if not grade.passed:
         yield "It failed the quality gate, and is kept only because it was forced."
     if recipe.words:
@@ -95,7 +108,6 @@ def notes(
     unread = Counter(str(c) for c in cells if c and split_values(c) and recipe.read(c) is None)
     if unread:
         names = ", ".join(f'"{cell[:40]}"' for cell, _ in unread.most_common(8))
-        hint = " Add a name to a value as in --values 'blue=ocean|lagoon,red'." * bool(
-            recipe.families
-        )
+        hint = " Add a name to a value as in --values 'blue=ocean|lagoon,red'."
+        hint = hint if recipe.families else ""
         yield f"The value is predicted for {unread.total():,} photos labeled {names}.{hint}"
