@@ -57,7 +57,7 @@ def run_evaluation(
 
     measured: dict[tuple[str, str], dict[str, list[Measures]]] = defaultdict(dict)
     examples: dict[float, tuple[float, QueryExample]] = {}  # one for each group, with its merit
-    asked, fields = Counter[str](), {}
+    asked, fields = Counter[str](), dict[str, Indices]()
     try:
         columns = learnable(recipe.kind, labels)
         truth = GroundTruth(columns, *columns.encode(labels), sample.groups)

@@ -47,7 +47,7 @@ def predict_items(
     disputed: bool,
 ) -> Iterator[Prediction]:
     labels = [recipe.stated(item) for item in items]
-    rows = np.flatnonzero(_contradicted(attribute, probabilities, labels) | (not disputed))
+    rows = np.flatnonzero(_contradicted(attribute, probabilities, labels) | (not disputed)).tolist()
     for row, guess in zip(rows, predictions(attribute, probabilities[rows]), strict=True):
         stated = None if (label := labels[row]) is None else Reading(label, 1.0, stated=True).shown
         yield Prediction(items[row].id, guess.shown, guess.probability, stated)

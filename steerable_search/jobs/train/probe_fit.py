@@ -37,7 +37,8 @@ class ProbeFit:
             labels = [*labels, *((YES if each.positive else NO,) for each in recipe.outside)]
         attribute, by_examples = learnable(recipe.kind, labels), bool(recipe.examples)
         targets, known = attribute.encode(labels)
-        labeled = targets.any(axis=1) if recipe.kind == "several" else targets.sum(axis=1) == 1
+        counts = targets.sum(axis=1)  # "red/blue" cannot teach a probe that picks one value
+        labeled = counts > 0 if recipe.kind == "several" else counts == 1
         model, held_out = fit_probe(taps, attribute, targets, labeled, groups)
 
         self.sample, self.recipe, self.labels, self.attribute = sample, recipe, labels, attribute
