@@ -5,49 +5,41 @@
 
 import io
 import sys
-from importlib import import_module
 from typing import Any
 
 import click
 
-from steerable_search.cli.faults import reported
-from steerable_search.errors import did_you_mean
+from steerable_search.cli import demo, evaluate, ingest, lm, manage, probe, search, serve
+from steerable_search.cli.errors import reported
 
-# Each command's module, in which it goes by its own name. Help lists them in this order.
-COMMANDS = {
-    "demo": "demo",
-    "ingest": "ingest",
-    "probe": "probe",
-    "search": "search",
-    "sweep": "sweep",
-    "evaluate": "evaluate",
-    "info": "manage",
-    "rollback": "manage",
-    "delete": "manage",
-    "copy": "copy",
-    "serve": "serve",
-    "lm": "lm",
-}
+COMMANDS = [
+    demo.demo,
+    ingest.ingest,
+    probe.probe,
+    search.search,
+    search.sweep,
+    evaluate.evaluate,
+    manage.info,
+    manage.rollback,
+    manage.delete,
+    manage.copy,
+    serve.serve,
+    lm.lm,
+]
 
 
 class Steer(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
-
-    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
-        if name not in COMMANDS:
-            if not ctx.resilient_parsing:
-                ctx.fail(f"No such command {name!r}.{did_you_mean(name, COMMANDS)}")
-            return None
-        command: click.Command = getattr(import_module(f"{__name__}.{COMMANDS[name]}"), name)
-        return command
+        return list(self.commands)  # in the order of use, where click would sort them
 
     def invoke(self, ctx: click.Context) -> Any:
         with reported():
             return super().invoke(ctx)
 
 
-@click.group("steer", cls=Steer, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    "steer", cls=Steer, commands=COMMANDS, context_settings={"help_option_names": ["-h", "--help"]}
+)
 @click.version_option(package_name="steerable-search")
 def main() -> None:
     """Visual search that you can steer: this shirt, but not red.

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from steerable_search.cli.options import OutputFile, json_option, pass_catalog
-from steerable_search.cli.output import replacing
+from steerable_search.cli.options import json_option, output_option, pass_catalog, writing
 from steerable_search.cli.terminal import counted, note, print_facts, print_json, print_table, say
 
 if TYPE_CHECKING:
@@ -34,28 +33,20 @@ HEADINGS = {"hit_at_1": "hit@1", "hit_at_10": "hit@10", "wanted": "wanted", "kep
     is_flag=True,
     help="Rank with real searches on scratch catalogs, not in memory. Slower.",
 )
-@click.option("--html", type=OutputFile(), help="Also write a page with a curve and examples.")
+@output_option("--html", help="Also write a page with a curve and examples.")
 @json_option
 @pass_catalog
-def evaluate(
-    catalog: Catalog,
-    attribute: str,
-    splits: int,
-    through_store: bool,
-    html: Path | None,
-    as_json: bool,
-) -> None:
+def evaluate(catalog: Catalog, html: Path | None, as_json: bool, **options: Any) -> None:
     """Compare steering with filters and other methods.
 
     It refits on your catalog without the held-out products, and changes nothing.
     """
-    found = catalog.evaluate(attribute, splits=splits, through_store=through_store, on_step=note)
+    found = catalog.evaluate(**options, on_step=note)
     if html:
         from steerable_search.pictures import evaluation_page
 
-        with replacing(html) as file:
+        with writing(html) as file:
             file.write_text(evaluation_page(catalog, found), "utf-8", "replace")
-        note(f"Wrote {html}")
     print_json(found) if as_json else print_evaluation(found)
 
 

@@ -2,13 +2,19 @@
 
 import os
 import re
+import signal
 import sys
-from contextlib import closing
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from itertools import count
 from typing import Any
 
 import click
 
 import steerable_search
+from steerable_search.cli.errors import CommandError, WrongUsage, reported
 from steerable_search.cli.options import (
     QUALITY,
     allow_host_option,
@@ -16,16 +22,10 @@ from steerable_search.cli.options import (
     json_option,
     store_option,
 )
-from steerable_search.cli.progress import Progress, conclude
-from steerable_search.cli.unattended import repeat, stop_signal
+from steerable_search.cli.progress import Progress, conclude, log
+from steerable_search.model.arguments import parse_mapping
 
 SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
-
-
-def _mapping(ctx: click.Context, param: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
-    from steerable_search.model.arguments import parse_mapping
-
-    return parse_mapping(pairs)
 
 
 def _shard(ctx: click.Context, param: click.Parameter, text: str) -> tuple[int, int]:
@@ -52,7 +52,7 @@ def _interval(ctx: click.Context, param: click.Parameter, text: str | None) -> f
     "--map",
     "mapping",
     multiple=True,
-    callback=_mapping,
+    callback=lambda ctx, param, pairs: parse_mapping(pairs),
     metavar="FIELD=COLUMN",
     help="Read a field from this column, as in id=SKU. Repeatable.",
 )
@@ -156,11 +156,52 @@ def _feed(feeds: tuple[str, ...], collection: str | None, vector_name: str | Non
 
 def _default_rejects(catalog: str, options: dict[str, Any]) -> str | None:
     """Jobs that share a folder get a file each, and a read-only folder fails no job."""
-    number, count = options["shard"]
+    number, shards = options["shard"]
     parts = [
         catalog * (catalog != "default"),
         options["source"],
-        f"{number}of{count}" * (count > 1),
+        f"{number}of{shards}" * (shards > 1),
     ]
     name = re.sub(r"\W+", "-", "-".join(["steer-rejects", *filter(None, parts)]))
     return f"{name}.csv" if os.access(".", os.W_OK) else None
+
+
+@contextmanager
+def stop_signal() -> Iterator[threading.Event]:
+    """Yield an event that Ctrl-C or SIGTERM sets. A second one interrupts."""
+    stop = threading.Event()
+
+    def ask_to_stop(*_: object) -> None:
+        if stop.is_set():
+            raise KeyboardInterrupt
+        stop.set()
+        os.write(2, b"\nStopping. Press Ctrl-C to hurry.\n")  # sys.stderr may be in mid-write
+
+    earlier = {
+        number: signal.signal(number, ask_to_stop) for number in (signal.SIGINT, signal.SIGTERM)
+    }
+    try:
+        yield stop
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)
+
+
+def repeat(job: Callable[[], object], seconds: float, stop: threading.Event) -> None:
+    """Start the job at this interval until told to stop. Only wrong usage at first ends it."""
+    for earlier_runs in count():
+        due = time.monotonic() + seconds
+        try:
+            with reported():
+                job()
+        except CommandError as error:
+            if isinstance(error, WrongUsage) and not earlier_runs:
+                raise
+            log(f"This run failed: {error.message}")
+        except Exception as error:
+            log(f"This run failed: {error!r}")
+        pause = max(0, due - time.monotonic())
+        if not stop.is_set():
+            log(time.strftime("Next run at %Y-%m-%d %H:%M:%S", time.localtime(time.time() + pause)))
+        if stop.wait(pause):
+            return

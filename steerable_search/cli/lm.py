@@ -7,7 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from steerable_search.cli.options import Command, catalog_option, json_option, store_option
+from steerable_search.cli.options import (
+    Command,
+    catalog_option,
+    json_option,
+    option_group,
+    store_option,
+)
 from steerable_search.cli.terminal import note, print_json, print_table, say
 
 if TYPE_CHECKING:
@@ -29,21 +35,15 @@ def pass_vectors(command: Command) -> Command:
     return with_vectors
 
 
-def writing_options(command: Command) -> Command:
-    options = (
-        click.argument("prompt"),
-        click.option("--toward", multiple=True, metavar="NAME[@2]", help="Add this. Repeatable."),
-        click.option(
-            "--away", multiple=True, metavar="NAME[@2]", help="Subtract this. Repeatable."
-        ),
-        click.option("--model", metavar="NAME|PATH", help="By default, the vectors' own."),
-        click.option("--tokens", type=int, metavar="N", help="The most tokens to write."),
-        click.option("--temperature", type=float, help="0 always takes the likeliest token."),
-        click.option("--seed", type=click.IntRange(0, 2**32), metavar="N", help="Vary the text."),
-    )
-    for option in reversed(options):
-        command = option(command)
-    return command
+writing_options = option_group(
+    click.argument("prompt"),
+    click.option("--toward", multiple=True, metavar="NAME[@2]", help="Add this. Repeatable."),
+    click.option("--away", multiple=True, metavar="NAME[@2]", help="Subtract this. Repeatable."),
+    click.option("--model", metavar="NAME|PATH", help="By default, the vectors' own."),
+    click.option("--tokens", type=int, metavar="N", help="The most tokens to write."),
+    click.option("--temperature", type=float, help="0 always takes the likeliest token."),
+    click.option("--seed", type=click.IntRange(0, 2**32), metavar="N", help="Vary the text."),
+)
 
 
 @click.group()

@@ -1,15 +1,18 @@
-"""The options that many commands share."""
+"""The options that many commands share, and the files that they write."""
 
 import os
-from collections.abc import Callable, Container, Sequence
-from functools import wraps
+from collections.abc import Callable, Container, Iterator, Sequence
+from contextlib import contextmanager
+from functools import reduce, wraps
 from pathlib import Path
 from typing import Any
 
 import click
 
 import steerable_search
-from steerable_search.cli.faults import Fault
+from steerable_ingest.files import replacing
+from steerable_search.cli.errors import CommandError
+from steerable_search.cli.terminal import note
 
 Command = Callable[..., None]
 QUALITY = click.Choice(["standard", "high"])
@@ -57,21 +60,35 @@ def pass_catalog(command: Command) -> Command:
     return with_catalog
 
 
-class OutputFile(click.Path):
+def option_group(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    """Make one decorator of several. Help lists them in this order."""
+    return lambda command: reduce(lambda done, option: option(done), reversed(options), command)
+
+
+def output_option(*names: str, help: str) -> Callable[[Command], Command]:
     """A file to write, checked before the work that would fill it."""
 
-    def __init__(self) -> None:
-        super().__init__(dir_okay=False, readable=False)
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        path = Path(os.path.expanduser(value))
-        if path.is_dir():
-            raise Fault(f"cannot write {path}: it is a folder. Name a file.")
-        if not path.parent.is_dir():
-            raise Fault(f"cannot write {path}: there is no folder {path.parent}.")
-        if not os.access(path if path.exists() else path.parent, os.W_OK):
-            raise Fault(f"cannot write {path}: permission denied. Name another file.")
+    def checked(ctx: click.Context, param: click.Parameter, name: str | None) -> Path | None:
+        path = Path(os.path.expanduser(name)) if name else None
+        if path and not (path.exists() or os.access(path.parent, os.W_OK)):
+            raise CommandError(
+                f"cannot write {path}: there is no folder {path.parent} to write in."
+            )
         return path
+
+    kind = click.Path(dir_okay=False, readable=False, writable=True)
+    return click.option(*names, type=kind, callback=checked, help=help)
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[Path]:
+    """Yield the file to write. If that fails, what `path` held before is kept."""
+    try:
+        with replacing(path) as draft:
+            yield draft
+    except OSError as error:
+        raise CommandError(f"cannot write {path}: {error.strerror or error}.") from error
+    note(f"Wrote {path}")
 
 
 def split_ids(texts: Sequence[str], known: Container[str]) -> list[str]:

@@ -2,25 +2,41 @@
 
 from __future__ import annotations
 
+import csv
 import json
+import shlex
 import sys
+import time
+from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TextIO
 
 import click
 
-from steerable_search.cli.options import OutputFile, json_option, pass_catalog, split_ids
-from steerable_search.cli.output import replacing
-from steerable_search.cli.predictions import write_csv, write_json
-from steerable_search.cli.reports import print_report, print_reports
-from steerable_search.cli.terminal import note, print_json, say
+from steerable_search.cli.options import (
+    json_option,
+    output_option,
+    pass_catalog,
+    split_ids,
+    writing,
+)
+from steerable_search.cli.terminal import (
+    as_json_text,
+    counted,
+    note,
+    print_facts,
+    print_json,
+    print_table,
+    printable,
+    say,
+)
 
 if TYPE_CHECKING:
-    from steerable_search import Catalog
+    from steerable_search.catalog import Catalog
+    from steerable_search.model.report import Prediction, ProbeReport
 
-output_option = click.option(
-    "-o", "--output", type=OutputFile(), help="Write to this file, not to stdout."
-)
+RARE_SHOWN = 20
+file_option = output_option("-o", "--output", help="Write to this file, not to stdout.")
 
 
 @click.group()
@@ -116,7 +132,7 @@ def delete(catalog: Catalog, name: str, as_json: bool) -> None:
 @probe.command()
 @click.argument("name")
 @click.option("--disagreements", is_flag=True, help="Only the labels that the photo contradicts.")
-@output_option
+@file_option
 @json_option
 @pass_catalog
 def predict(
@@ -131,23 +147,21 @@ def predict(
         return
     # Excel needs the byte-order mark.
     encoding = "utf-8" if as_json else "utf-8-sig"
-    with replacing(output) as path, path.open("w", encoding=encoding, newline="") as file:
+    with writing(output) as path, path.open("w", encoding=encoding, newline="") as file:
         write(predictions, file)
-    note(f"Wrote {output}")
 
 
 @probe.command()
 @click.argument("name")
-@output_option
+@file_option
 @pass_catalog
 def export(catalog: Catalog, name: str, output: Path | None) -> None:
     """Write a probe as JSON, for another catalog."""
     exported = catalog.probes.export(name)
     if output is None:
         return print_json(json.loads(exported))
-    with replacing(output) as file:
+    with writing(output) as file:
         file.write_bytes(exported)
-    note(f"Wrote {output}")
 
 
 @probe.command("import")
@@ -159,3 +173,74 @@ def import_probe(catalog: Catalog, file: str, name: str | None, as_json: bool) -
     """Add a probe exported from a catalog with the same encoder."""
     report = catalog.probes.add(file, name)
     print_json(report) if as_json else print_report(report)
+
+
+def print_report(report: ProbeReport) -> None:
+    rare = [f"{value} ({count})" for value, count in report.rare.items()]
+    if len(rare) > RARE_SHOWN:
+        rare[RARE_SHOWN:] = [f"and {len(rare) - RARE_SHOWN:,} more"]
+    tied = [f"{name} ({strength:.2f})" for name, strength in report.entangled.items()]
+    disputed = ", ".join(f"{p.id} ({p.stated}, looks {p.value})" for p in report.disputed[:3])
+    more = f"steer probe predict {shlex.quote(report.name)} --disagreements"
+    print_facts(
+        {
+            "Probe": f"{report.name} ({report.kind}), trained {_when(report)}",
+            "Labels": f"{report.labels}, on {counted(report.photos, 'photo')}",
+            "Held out": f"{report.accuracy:.0%} right, where a guess gets {report.majority:.0%}."
+            f" AUC {report.auc:.2f}, where the gate asks for {report.required_auc:.2f}.",
+            "Rare": _sentence(rare, "Too few photos to learn: only stated ones are found."),
+            "Entangled": _sentence(tied, "If steering changes one of these too, use --keep."),
+            "Disputed": disputed and f"{disputed}. For more: {more}",
+        }
+    )
+    say()
+    print_table(
+        ["value", ">photos", ">AUC"],
+        (
+            [v.value, f"{v.photos:,}", "" if v.auc is None else f"{v.auc:.2f}"]
+            for v in report.values
+        ),
+    )
+    for line in report.notes:
+        say()
+        print_facts({"Note:": line})
+
+
+def print_reports(reports: list[ProbeReport]) -> None:
+    if not reports:
+        return note("There are no probes. Train one with: steer probe train FIELD")
+    print_table(["probe", "kind", ">photos", ">AUC", "trained", "values"], map(_row, reports))
+
+
+def _row(report: ProbeReport) -> list[str]:
+    values = "" if report.kind == "numeric" else ", ".join(each.value for each in report.values)
+    figures = [f"{report.photos:,}", f"{report.auc:.2f}"]
+    return [report.name, report.kind, *figures, _when(report), values]
+
+
+def _sentence(names: list[str], meaning: str) -> str:
+    return f"{', '.join(names)}. {meaning}" if names else ""
+
+
+def _when(report: ProbeReport) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(report.trained_at))
+
+
+def write_csv(predictions: Iterable[Prediction], file: TextIO) -> None:
+    from steerable_ingest.values import spreadsheet_safe
+
+    shown = printable if file is sys.stdout else str
+    # Quotes keep "a;=1" one cell in a spreadsheet that splits at ";".
+    writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
+    writer.writerow(["id", "value", "probability", "stated"])
+    for each in predictions:
+        cells = (each.id, each.value, each.probability, each.stated)
+        writer.writerow(spreadsheet_safe(shown(c)) if isinstance(c, str) else c for c in cells)
+
+
+def write_json(predictions: Iterable[Prediction], file: TextIO) -> None:
+    """Write them as they come, so that a catalog of any size takes little memory."""
+    file.write("[")
+    for number, each in enumerate(predictions):
+        file.write(f"{',' if number else ''}\n  {as_json_text(each)}")
+    file.write("\n]\n")

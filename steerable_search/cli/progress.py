@@ -7,7 +7,7 @@ import time
 from collections import Counter
 from typing import TYPE_CHECKING
 
-from steerable_search.cli.faults import DONE, FAILED, ROWS_REJECTED
+from steerable_search.cli.errors import DONE, FAILED, ROWS_REJECTED
 from steerable_search.cli.terminal import counted, note, print_json, printable, say
 
 if TYPE_CHECKING:

@@ -2,19 +2,18 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
-from fastapi import FastAPI
+from fastapi import FastAPI, Security
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
 from steerable_search.catalog import Catalog
-from steerable_search.server import refusals
-from steerable_search.server.description import describe
-from steerable_search.server.guard import Guard
-from steerable_search.server.routes import health, jobs, probes, reads, search, writes
+from steerable_search.server.errors import HANDLERS, Failure
+from steerable_search.server.guard import BEARER, KEY_HEADER, Guard
+from steerable_search.server.routes import admin, health, jobs, reads, search
+from steerable_search.server.routes.common import MAX_JSON_BYTES
 from steerable_search.server.service import Service
 from steerable_search.server.settings import Settings
 
@@ -32,15 +31,20 @@ def create_app(catalog: Catalog, settings: Settings | None = None) -> FastAPI:
         lifespan=_lifespan,
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
-        exception_handlers=refusals.HANDLERS,
+        exception_handlers=HANDLERS,
+        responses={"default": {"model": Failure, "description": "An error"}},
+        strict_content_type=False,  # the guard refuses other sites' pages
+        form_limits={"max_files": 1, "max_fields": 2000},
     )
     app.state.service = service
     app.add_middleware(Guard, service=service)
-    for routes in (search, health, probes, reads, writes, jobs):
-        app.include_router(routes.router)
+    keys = [Security(BEARER), Security(KEY_HEADER)]  # for the description; the guard checks them
+    # The admin's /probes/{name}/export comes before /probes/{name}, which would match it too.
+    for router in (search.router, search.admin_router, admin.router, reads.router, jobs.router):
+        app.include_router(router, dependencies=keys, max_body_size=MAX_JSON_BYTES)
+    app.include_router(health.router)
     app.add_route("/", lambda request: FileResponse(STATIC / "index.html"), name="page")
     app.mount("/static", StaticFiles(directory=STATIC, check_dir=False))
-    app.openapi = partial(describe, app)  # type: ignore[method-assign]
     return app
 
 

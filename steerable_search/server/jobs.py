@@ -5,14 +5,14 @@ import secrets
 import threading
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, Literal
 
-from msgspec import Struct
-from starlette.exceptions import HTTPException
+from fastapi import HTTPException
 
 from steerable_search.errors import NotFoundError, SteerError
+from steerable_search.server.errors import Cause, cause_of
 from steerable_search.server.metrics import Metrics
-from steerable_search.server.refusals import Cause, cause_of
 
 MAX_UNFINISHED = 10
 REMEMBERED = 100
@@ -21,7 +21,8 @@ SHUTDOWN_SECONDS = 5
 Kind = Literal["ingest", "train", "evaluate", "import-probe", "delete-probe"]
 
 
-class Job(Struct):
+@dataclass
+class Job:
     id: str
     kind: Kind
     created: float  # Unix time
@@ -30,10 +31,6 @@ class Job(Struct):
     result: Any = None  # what the library returned
     error: Cause | None = None
     ended: float | None = None
-
-
-class JobList(Struct):
-    jobs: list[Job]
 
 
 class _Stopped(Exception):

@@ -7,11 +7,12 @@ from threading import Thread
 from typing import TypeVar
 
 from anyio import CapacityLimiter, to_thread
-from starlette.exceptions import HTTPException
+from fastapi import HTTPException
 
 from steerable_ingest.values import field_name
 from steerable_search.catalog import Catalog
 from steerable_search.errors import NotFoundError, SteerError, StoreUnavailableError
+from steerable_search.model.version import Version
 from steerable_search.server.jobs import Jobs
 from steerable_search.server.metrics import Metrics
 from steerable_search.server.settings import Settings
@@ -35,15 +36,20 @@ class Service:
         self._writes, self._optimizing = 0, Thread()
         self._encoding = CapacityLimiter(PHOTOS_AT_ONCE)
         self._configured = frozenset(["id", *map(field_name, settings.public_fields)])
-        self._everything = View(None, catalog.items)
-        self._public = ("", View(self._configured, catalog.items))  # for that search collection
+        self._everything = View(None, catalog)
+        self._public = ("", View(self._configured, catalog))  # for that search collection
 
     @property
     def version(self) -> int | None:
         """The live version as last seen, at no cost."""
         return self._records.manifest.live.number if self._records else None
 
-    def records(self) -> Records:
+    def live(self) -> Version:
+        """Ask the store for the live version."""
+        records = self._opened()
+        return records.version(records.refresh().live)
+
+    def _opened(self) -> Records:
         """On a server, the catalog may be made after the service has started."""
         if self._records is None:
             try:
@@ -68,7 +74,7 @@ class Service:
                     return result
 
     def _view(self, admin: bool) -> View:
-        records = self.records()
+        records = self._opened()
         if admin:
             return self._everything
         collection, view = self._public
@@ -77,13 +83,13 @@ class Service:
             probes = records.version(live).probes
             # A probe that learned from another field shows its own values, not that field.
             attributes = {name for name, probe in probes.items() if probe.recipe.column == name}
-            view = View(self._configured | attributes, self.catalog.items)
+            view = View(self._configured | attributes, self.catalog)
             self._public = live.collection, view
         return view
 
-    async def read(self, work: Callable[[], T], brief: bool = True) -> T:
+    async def read(self, work: Callable[[], T]) -> T:
         """The embedded store holds the GIL, so for brief work a thread would only add its cost."""
-        return work() if brief and self.embedded else await to_thread.run_sync(work)
+        return work() if self.embedded else await to_thread.run_sync(work)
 
     async def encode(self, work: Callable[[], T]) -> T:
         return await _queued(work, self._encoding, "searches by photo or text")

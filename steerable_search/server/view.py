@@ -2,18 +2,17 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import PureWindowsPath
 
 from steerable_ingest.availability import is_unpublished
 from steerable_ingest.item import Fields, Item
+from steerable_search.catalog import Catalog
 from steerable_search.errors import NotFoundError
 from steerable_search.model.report import ProbeReport, Typical
 from steerable_search.model.results import Results, ShownItem
 from steerable_search.model.summaries import CatalogInfo
 from steerable_search.model.version import TrainedProbe
-from steerable_search.search.items import Items
-from steerable_search.storage.fields import only
 
 _ADDRESSES = ("image", "link")
 _USER = re.compile(r"^((?:[a-z][a-z0-9+.-]*:)?//)[^/?#]*@", re.IGNORECASE)
@@ -28,17 +27,22 @@ class View:
     """`visible` is None for the admin key, which sees all. The library takes it as it is."""
 
     visible: frozenset[str] | None
-    items: Items = field(compare=False)
+    catalog: Catalog
+
+    def withholds(self, item: Item | ShownItem) -> bool:
+        return self.visible is not None and is_unpublished(item.fields)
 
     def withheld(self, ids: Iterable[str]) -> set[str]:
-        found = {} if self.visible is None else self.items.find(ids)
-        return {id for id, item in found.items() if is_unpublished(item.fields)}
+        found = {} if self.visible is None else self.catalog.items.find(ids)
+        return {id for id, item in found.items() if self.withholds(item)}
 
     def item(self, item: Item | ShownItem) -> ShownItem:
-        if self.visible is not None and is_unpublished(item.fields):
+        if self.visible is None:
+            return ShownItem(item.id, item.fields)
+        if self.withholds(item):
             raise NotFoundError(f'the item "{item.id}" is unpublished. It takes the admin key.')
-        fields = only(item.fields, self.visible)
-        return ShownItem(item.id, fields if self.visible is None else _clean_addresses(fields))
+        fields = {name: value for name, value in item.fields.items() if name in self.visible}
+        return ShownItem(item.id, _clean_addresses(fields))
 
     def results(self, results: Results, include_unavailable: bool) -> Results:
         """Finish, in place, the results of a search that was given `visible`."""

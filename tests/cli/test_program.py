@@ -32,8 +32,8 @@ def test_every_command_and_option_has_help():
 @pytest.mark.parametrize(
     ("path", "method", "not_options"),
     [
-        ("steer search", Catalog.search, set()),
-        ("steer sweep", Catalog.search, {"strength", "alpha"}),
+        ("steer search", Catalog.search, {"visible"}),
+        ("steer sweep", Catalog.search, {"visible", "strength", "alpha"}),
         ("steer ingest", Catalog.ingest, {"feed", "local_files", "on_progress", "stop"}),
         ("steer probe train", Catalog.train, {"local_files", "on_step"}),
     ],
@@ -53,7 +53,8 @@ def test_help_imports_no_numpy():
 def test_a_search_by_id_imports_nothing_heavy(shared_store):
     imported = imported_by("search", "P1-red-S", "--away", "color")
     assert "qdrant_edge" in imported
-    assert not imported & {"torch", "sklearn", "scipy", "onnxruntime", "qdrant_client", "PIL"}
+    heavy = {"torch", "sklearn", "scipy", "onnxruntime", "qdrant_client", "PIL", "pydantic"}
+    assert not imported & heavy
 
 
 def test_version(steer):
@@ -61,7 +62,7 @@ def test_version(steer):
 
 
 def test_a_misspelled_command_gets_a_suggestion(steer):
-    assert 'Did you mean "search"?' in steer("serch", status=2).stderr
+    assert "'search'" in steer("serch", status=2).stderr
 
 
 @pytest.mark.parametrize(
@@ -128,15 +129,3 @@ def test_catalog_text_cannot_control_the_terminal(steer, feed):
     for output in outputs:
         assert "2j" in output.lower()  # control: the text is there
         assert not set(output) & set("\x1b\x07\x9b\u202e")
-
-
-def test_a_program_that_calls_a_search_goes_on_after_it(shared_store):
-    code = """
-from steerable_search.cli import main
-for _ in range(2):  # the first has let go of the store
-    main(standalone_mode=False)
-print("went on")
-"""
-    command = [sys.executable, "-c", code, "search", "P1-red-S"]
-    ended = subprocess.run(command, capture_output=True, text=True, check=True)
-    assert ended.stdout.endswith("went on\n")

@@ -82,7 +82,7 @@ def test_html_goes_beside_json(steer):
         (f"search {ITEM} --away color=rde", 1, '"red"'),
         (f"search {ITEM} --where prise<3", 1, '"price"'),
         (f"search {ITEM} --html missing/hits.html", 1, "no folder missing"),
-        (f"search {ITEM} --html .", 1, "is a folder"),
+        (f"search {ITEM} --html .", 2, "is a directory"),
         ("search --vector missing.npy", 1, "missing.npy"),
         ("search", 2, "exactly one"),
         (f"search {ITEM} --limit 0", 2, "limit"),

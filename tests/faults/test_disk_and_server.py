@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from steerable_ingest.files import replacing
 from steerable_search import Catalog
-from steerable_search.cli.output import replacing
 from steerable_search.errors import StoreError
 from steerable_search.storage.qdrant.embedded import damage
 from steerable_search.storage.qdrant.remote import endpoint

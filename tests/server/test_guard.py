@@ -35,6 +35,22 @@ def test_every_route_but_health_needs_a_key(serve, shared_catalog, settings):
     assert client.get("/info", headers={"X-API-Key": ADMIN_KEY}).status_code == 200
 
 
+@pytest.mark.parametrize(
+    ("key", "size", "status"), [("wrong", 9, 401), (SEARCH_KEY, 9, 403), (ADMIN_KEY, 2**31, 413)]
+)
+def test_a_refused_upload_is_not_read(serve, shared_catalog, key, size, status):
+    read = []
+
+    def body():
+        read.append(True)
+        yield b"--b--\r\n"
+
+    client = serve(shared_catalog, key=key)
+    headers = {"Content-Type": "multipart/form-data; boundary=b", "Content-Length": str(size)}
+    assert client.post("/jobs/ingest/upload", content=body(), headers=headers).status_code == status
+    assert not read
+
+
 def test_a_wrong_key_is_refused_and_not_repeated(serve, shared_catalog):
     response = serve(shared_catalog, key=SEARCH_KEY + "x").get("/info")
     assert SEARCH_KEY not in message(response, 401)

@@ -1,8 +1,7 @@
 import pytest
 
 from steerable_search.search import finder
-from steerable_search.server.bodies import MAX_BATCH
-from steerable_search.server.wire import MAX_QUERY_BYTES, MAX_UPLOAD_BYTES
+from steerable_search.server.routes.common import MAX_BATCH, MAX_JSON_BYTES, MAX_UPLOAD_BYTES
 from tests.server.shop import ADMIN, ITEM, message
 
 
@@ -48,16 +47,16 @@ def test_a_sweep_has_a_row_for_each_strength(reader):
     ("body", "status", "cause"),
     [
         ({"item": "nope"}, 404, 'no item "nope"'),
-        ({"item": 7}, 400, "$.item"),
+        ({"item": 7}, 400, "item is not valid"),
         ({"item": ITEM, "towards": "color=red"}, 400, "towards"),
         ({"image": "/srv/photo.jpg"}, 400, "image"),
         ({"item": ITEM, "limit": 1001}, 400, "1,000"),
         ({"item": ITEM, "offset": 995}, 400, "1,000"),
-        ({"item": ITEM, "away": ["color=red"] * 100}, 400, "at most"),
+        ({"item": ITEM, "away": ["color=red"] * 100}, 400, "<= 32"),
         ({"item": ITEM, "where": '{"must":' * 20 + "{}" + "}" * 20}, 400, "deep"),
         ({"item": ITEM, "where": r'{"key":"\ud800","match":{"value":1}}'}, 404, "no field"),
         ({"item": ITEM, "where": r'{"key":"title","match":{"value":"\ud800"}}'}, 400, ""),
-        ({"item": "x" * MAX_QUERY_BYTES}, 413, "1 MB"),
+        ({"item": "x" * MAX_JSON_BYTES}, 413, "1 MB"),
     ],
 )
 def test_a_bad_search_is_refused_with_its_cause(reader, body, status, cause):
@@ -69,13 +68,32 @@ def test_other_limits(reader):
     assert str(MAX_BATCH) in message(reader.post("/search/batch", json=batch), 400)
     deep = b'{"item":"a","where":{"must":' + b"[" * 200_000
     assert "JSON" in message(reader.post("/search", content=deep), 400)
-    unannounced = iter([b" " * MAX_QUERY_BYTES, b"{}"])
+    unannounced = iter([b" " * MAX_JSON_BYTES, b"{}"])
     assert "1 MB" in message(reader.post("/search", content=unannounced), 413)
     photo = {"image": bytes(MAX_UPLOAD_BYTES)}
     assert "20 MB" in message(reader.post("/search/image", files=photo), 413)
-    assert "-F image=@" in message(reader.post("/search/image", data={"image": "a.jpg"}), 400)
+    assert "image" in message(reader.post("/search/image", data={"image": "a.jpg"}), 400)
+    assert "=@FILE" in message(reader.post("/search/image", files={"image": (None, "a.jpg")}), 400)
     assert "twice" in message(reader.get("/search?item=a&item=b"), 400)
     assert "cursor" in message(reader.get("/items?cursor=3"), 400)
+
+
+@pytest.mark.parametrize("kind", [None, "application/x-www-form-urlencoded", "text/plain"])
+def test_a_json_body_needs_no_content_type(reader, kind):
+    headers = {"Content-Type": kind} if kind else {}
+    found = reader.post("/search", content=b'{"item": "%s"}' % ITEM.encode(), headers=headers)
+    assert found.json()["hits"]
+
+
+def test_a_refused_body_keeps_the_error_shape_and_headers(reader):
+    refused = reader.post("/search", content=bytes(MAX_JSON_BYTES + 1))
+    assert refused.json()["error"]["code"] == "too_large"
+    assert refused.headers["Steer-Version"] == "1"
+
+
+@pytest.mark.parametrize("path", [f"/search?item={ITEM}&limt=1", "/items?limt=1"])
+def test_an_address_with_an_unknown_option_is_refused(reader, path):
+    assert "limt" in message(reader.get(path), 400)
 
 
 def browsed(client, **params):

@@ -58,6 +58,20 @@ def test_a_feed_is_ingested_from_an_upload_or_a_named_folder(admin, feeds):
     assert admin.get("/jobs").json()["jobs"][0] == failed
 
 
+def test_an_upload_takes_options_in_its_address_too(admin):
+    upload, path = {"feed": f"id,price\n{ITEM},2\n".encode()}, "/jobs/ingest/upload"
+    job = finished(admin, admin.post(f"{path}?dry_run=true", files=upload))
+    assert job["result"]["updated"] == 1 and not cheap(admin)
+    assert "dryrun" in message(admin.post(f"{path}?dryrun=true", files=upload), 400)
+    both = admin.post(f"{path}?dry_run=true", files=upload, data={"dry_run": "false"})
+    assert "twice" in message(both, 400)
+
+
+@pytest.mark.parametrize("body", [b'{"price": NaN}', b'{"title": "\\ud800"}'])
+def test_what_is_not_json_changes_nothing(admin, body):
+    assert "JSON" in message(admin.patch(f"/items/{ITEM}", content=body), 400)
+
+
 def test_an_ingest_reads_nothing_outside_the_named_folders(admin, serve, catalog, feeds):
     (outside := feeds.parent / "feeds-private.csv").write_text(f"id,price\n{ITEM},2\n")
     (feeds / "link.csv").symlink_to(outside)

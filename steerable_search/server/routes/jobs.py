@@ -1,101 +1,197 @@
-"""Start long work, and follow it."""
+"""Start long work, and follow it. Options are those of the `Catalog` method behind each route."""
 
 import asyncio
+import os
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Annotated, Any
 
 from anyio import to_thread
-from fastapi import APIRouter, Depends, Request, Response
-from msgspec.structs import asdict
+from fastapi import APIRouter, Depends, HTTPException, Query, Response
+from pydantic import BaseModel, Field
+from pydantic_core import to_json
 
+from steerable_ingest.download import is_url
+from steerable_ingest.job import is_within
+from steerable_probes.direction import Method
+from steerable_search.model.arguments import parse_mapping
+from steerable_search.model.evaluation import MAX_SPLITS
 from steerable_search.model.request import listed
-from steerable_search.server.bodies import Evaluation, FeedOptions, Ingest, Training
-from steerable_search.server.description import described
-from steerable_search.server.feeds import ingest_arguments, permitted
-from steerable_search.server.guard import require_admin
-from steerable_search.server.jobs import Job, JobList, Kind, Run
-from steerable_search.server.routes import service_of
+from steerable_search.server.jobs import Job, Kind, Run
+from steerable_search.server.routes.common import (
+    MAX_FEED_BYTES,
+    MAX_UPLOAD_BYTES,
+    MULTIPART,
+    AdminRoute,
+    Ids,
+    JsonBody,
+    Options,
+    TheService,
+    Upload,
+    given,
+)
+from steerable_search.server.service import Service
 from steerable_search.server.turns import taking_turns
-from steerable_search.server.wire import MAX_FEED_BYTES, from_json, json_response, upload
 
-router = APIRouter(tags=["jobs (admin key)"], dependencies=[Depends(require_admin)])
+router = APIRouter(tags=["jobs (admin key)"], route_class=AdminRoute)
+
+Names = str | Ids
+Work = Callable[[Run], object]
 
 
-@router.post("/jobs/ingest", **described(Job, body=Ingest, status=202))
-async def start_ingest(request: Request) -> Response:
+class FeedOptions(Options):
+    images: str | None = None
+    map: list[str] = Field([], description="As in id=SKU.")
+    index: Names | None = None
+    source: str = ""
+    prune: bool = False
+    force: bool = False
+    dry_run: bool = False
+
+
+class Ingest(FeedOptions, JsonBody):
+    """`feed`, `images` and `vectors` are URLs, or paths in a folder that the operator named."""
+
+    feed: Names
+    vectors: str | None = None
+
+
+class UploadedFeed(FeedOptions):
+    feed: Upload
+
+
+class Training(JsonBody):
+    """Examples are ids of items."""
+
+    name: str
+    field: str | None = None
+    values: Names | None = None
+    words: Names | None = None
+    positive: Names | None = None
+    negative: Names | None = None
+    method: Method | None = None
+    refit: bool = False
+    force: bool = False
+
+
+class Evaluation(JsonBody):
+    attribute: str
+    splits: int = Field(1, ge=1, le=MAX_SPLITS)
+
+
+class JobList(BaseModel):
+    jobs: list[Job]
+
+
+async def _starter(service: TheService, response: Response) -> Callable[[Kind, Work], Job]:
+    loop = asyncio.get_running_loop()
+
+    def start(kind: Kind, work: Work) -> Job:
+        job = service.jobs.start(kind, lambda run: taking_turns(loop, lambda: work(run)))
+        response.headers["Location"] = f"/jobs/{job.id}"
+        return job
+
+    return start
+
+
+Start = Annotated[Callable[[Kind, Work], Job], Depends(_starter)]
+
+
+@router.post("/jobs/ingest", status_code=202)
+def start_ingest(body: Ingest, service: TheService, start: Start) -> Job:
     """Ingest a feed at a URL, or in a folder that the operator has named."""
-    settings, body = service_of(request).settings, await from_json(request, Ingest)
-    feeds = [permitted(feed, settings.feed_folders) for feed in listed(body.feed)]
-    arguments = ingest_arguments(body, settings)
-    arguments["vectors"] = permitted(body.vectors, settings.feed_folders) if body.vectors else None
-    return start(request, "ingest", lambda run: _ingest(request, run, feeds, arguments))
+    feeds = [_permitted(feed, service.settings.feed_folders) for feed in listed(body.feed)]
+    return start("ingest", _ingesting(service, given(body) | {"feed": feeds}))
 
 
-@router.post("/jobs/ingest/upload", **described(Job, form=FeedOptions, file="feed", status=202))
-async def start_ingest_of_upload(request: Request) -> Response:
+@router.post("/jobs/ingest/upload", status_code=202, max_body_size=MAX_FEED_BYTES)
+async def start_ingest_of_upload(
+    form: Annotated[UploadedFeed, MULTIPART],
+    query: Annotated[FeedOptions, Query()],
+    service: TheService,
+    start: Start,
+) -> Job:
     """Ingest an uploaded feed."""
     folder = TemporaryDirectory(prefix="steer-feed-")  # removed once nothing refers to it
-    async with upload(request, "feed", FeedOptions, MAX_FEED_BYTES) as (file, options):
-        arguments = ingest_arguments(options, service_of(request).settings)
-        with (path := Path(folder.name, "upload")).open("wb") as copy:
-            await to_thread.run_sync(lambda: shutil.copyfileobj(file.file, copy))
+    path = Path(folder.name, "upload")
+    ingest = _ingesting(service, given(form, query) | {"feed": [str(path)]})
+    with path.open("wb") as copy:
+        await to_thread.run_sync(lambda: shutil.copyfileobj(form.feed.file, copy))
 
     def work(run: Run) -> object:
         with folder:
-            return _ingest(request, run, [str(path)], arguments)
+            return ingest(run)
 
-    return start(request, "ingest", work)
+    return start("ingest", work)
 
 
-@router.post("/jobs/train", **described(Job, body=Training, status=202))
-async def start_training(request: Request) -> Response:
+@router.post("/jobs/train", status_code=202)
+def start_training(body: Training, service: TheService, start: Start) -> Job:
     """Train a probe, and switch to a version that has it."""
-    train, arguments = service_of(request).catalog.train, asdict(await from_json(request, Training))
-    return start(
-        request, "train", lambda run: train(**arguments, local_files=False, on_step=run.step)
-    )
+    train = service.catalog.train
+    return start("train", lambda run: train(**given(body), local_files=False, on_step=run.step))
 
 
-@router.post("/jobs/evaluate", **described(Job, body=Evaluation, status=202))
-async def start_evaluation(request: Request) -> Response:
+@router.post("/jobs/evaluate", status_code=202)
+def start_evaluation(body: Evaluation, service: TheService, start: Start) -> Job:
     """Compare steering with its alternatives on held-out products."""
-    catalog, arguments = service_of(request).catalog, asdict(await from_json(request, Evaluation))
-    return start(request, "evaluate", lambda run: catalog.evaluate(**arguments, on_step=run.step))
+    return start("evaluate", lambda run: service.catalog.evaluate(**given(body), on_step=run.step))
 
 
-@router.get("/jobs", **described(JobList))
-async def jobs(request: Request) -> Response:
+@router.put("/probes/{name:path}", status_code=202, max_body_size=MAX_UPLOAD_BYTES)
+def import_probe(name: str, body: dict[str, Any], service: TheService, start: Start) -> Job:
+    """Add an exported probe under this name. It is a job, since it builds a version."""
+    return start("import-probe", lambda _: service.catalog.probes.add(to_json(body), name))
+
+
+@router.delete("/probes/{name:path}", status_code=202)
+def delete_probe(name: str, service: TheService, start: Start) -> Job:
+    """Switch to a version without the probe. It is a job, since it builds that version."""
+    known = service.catalog.probes[name].name
+    return start("delete-probe", lambda _: service.catalog.probes.delete(known))
+
+
+@router.get("/jobs")
+async def jobs(service: TheService) -> JobList:
     """This process's jobs, newest first."""
-    return json_response(JobList(service_of(request).jobs.newest_first()))
+    return JobList(jobs=service.jobs.newest_first())
 
 
-@router.get("/jobs/{id}", **described(Job))
-async def job(request: Request, id: str) -> Response:
+@router.get("/jobs/{id}")
+async def job(id: str, service: TheService) -> Job:
     """A job's state, its progress, and in the end its result or its error."""
-    return json_response(service_of(request).jobs.get(id).job)
+    return service.jobs.get(id).job
 
 
-@router.delete("/jobs/{id}", **described(Job))
-async def stop_job(request: Request, id: str) -> Response:
+@router.delete("/jobs/{id}")
+async def stop_job(id: str, service: TheService) -> Job:
     """Ask a job to stop. An ingest keeps what it has written; a training changes nothing."""
-    run = service_of(request).jobs.get(id)
+    run = service.jobs.get(id)
     run.stop.set()
-    return json_response(run.job)
+    return run.job
 
 
-def start(request: Request, kind: Kind, work: Callable[[Run], object]) -> Response:
-    loop = asyncio.get_running_loop()
-    started = service_of(request).jobs.start(
-        kind, lambda run: taking_turns(loop, lambda: work(run))
+def _ingesting(service: Service, options: dict[str, Any]) -> Work:
+    """Only the operator widens what an ingest may read."""
+    folders, hosts = service.settings.feed_folders, service.settings.allow_hosts
+    options["mapping"] = parse_mapping(options.pop("map", []))
+    for name in ("images", "vectors"):
+        options[name] = _permitted(options[name], folders) if options.get(name) else None
+    return lambda run: service.catalog.ingest(
+        **options, allow_hosts=hosts, local_files=folders, on_progress=run.report, stop=run.stop
     )
-    response = json_response(started, 202)
-    response.headers["Location"] = f"/jobs/{started.id}"
-    return response
 
 
-def _ingest(request: Request, run: Run, feeds: list[str], arguments: dict[str, Any]) -> object:
-    catalog = service_of(request).catalog
-    return catalog.ingest(feeds, **arguments, on_progress=run.report, stop=run.stop)
+def _permitted(source: str, folders: Sequence[Path]) -> str:
+    """Return a URL as it is, or a path in one of the folders. A relative one is in the first."""
+    if is_url(source):
+        return source
+    if folders and is_within(path := os.path.abspath(os.path.join(folders[0], source)), folders):
+        return path
+    raise HTTPException(
+        403,
+        "the service reads local files only in the folders given to steer serve with"
+        " --feed-folder. Give a URL, or upload the feed.",
+    )

@@ -1,77 +1,94 @@
-"""The catalog, its items and its probes, as any key may see them."""
+"""The catalog, its items, its probes and its metrics, as any key may see them."""
 
-from fastapi import APIRouter, Request, Response
+from typing import Annotated
 
-from steerable_ingest.availability import is_unpublished
-from steerable_search.errors import NotFoundError
+from fastapi import APIRouter, Query, Response
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from pydantic import BaseModel, Field
+
+from steerable_search.errors import NotFoundError, StoreError
 from steerable_search.model.report import ProbeReport
 from steerable_search.model.results import Found, ShownItem
 from steerable_search.model.summaries import CatalogInfo
-from steerable_search.server.answers import Reports
-from steerable_search.server.bodies import Browse
-from steerable_search.server.description import described
-from steerable_search.server.routes import service_of, viewing
+from steerable_search.server.routes.common import MAX_BATCH, IsAdmin, Options, TheService
 from steerable_search.server.view import View
-from steerable_search.server.wire import from_query, json_response
 
 router = APIRouter(tags=["catalog"])
 
 
-@router.get("/info", **described(CatalogInfo))
-def info(request: Request) -> Response:
+class Browse(Options):
+    q: str = ""
+    limit: int = 24
+    cursor: str | None = None
+    id: list[str] = Field([], max_length=MAX_BATCH)
+
+
+class Reports(BaseModel):
+    probes: list[ProbeReport]
+
+
+class JpegResponse(Response):
+    media_type = "image/jpeg"
+
+
+@router.get("/info")
+def info(service: TheService, admin: IsAdmin) -> CatalogInfo:
     """The catalog at a glance."""
-    catalog = service_of(request).catalog
-    return json_response(viewing(request, lambda view: view.info(catalog.info())))
+    return service.viewing(admin, lambda view: view.info(service.catalog.info()))
 
 
-@router.get("/items", **described(Found, query=Browse))
-def browse(request: Request) -> Response:
+@router.get("/items")
+def browse(asked: Annotated[Browse, Query()], service: TheService, admin: IsAdmin) -> Found:
     """Page through the items, find them by the words `q`, or look up several by `id`."""
-    items, asked = service_of(request).catalog.items, from_query(request, Browse)
+    items = service.catalog.items
 
     def work(view: View) -> Found:
         if asked.id:
             known = filter(None, map(items.find(asked.id).get, asked.id))
-            shown = [
-                view.item(i)
-                for i in known
-                if not (view.visible is not None and is_unpublished(i.fields))
-            ]
-            return Found(shown, None)
+            return Found([view.item(each) for each in known if not view.withholds(each)], None)
         found = items.browse(asked.q, limit=asked.limit, cursor=asked.cursor, visible=view.visible)
         return Found(list(map(view.item, found.items)), found.next)
 
-    return json_response(viewing(request, work))
+    return service.viewing(admin, work)
 
 
-@router.get("/items/{id:path}", **described(ShownItem))
-def item(request: Request, id: str) -> Response:
+@router.get("/items/{id:path}")
+def item(id: str, service: TheService, admin: IsAdmin) -> ShownItem:
     """One item."""
-    items = service_of(request).catalog.items
-    return json_response(viewing(request, lambda view: view.item(items[id])))
+    return service.viewing(admin, lambda view: view.item(service.catalog.items[id]))
 
 
-@router.get("/thumbnails/{id:path}", response_class=Response, **described("image/jpeg"))
-def thumbnail(request: Request, id: str) -> Response:
+@router.get("/thumbnails/{id:path}", response_class=JpegResponse)
+def thumbnail(id: str, service: TheService, admin: IsAdmin) -> Response:
     """An item's photo, as a small JPEG from the store."""
-    withheld = viewing(request, lambda view: view.withheld([id]))
-    if withheld or not (found := service_of(request).catalog.items.thumbnails([id])):
+    withheld = service.viewing(admin, lambda view: view.withheld([id]))
+    if withheld or not (found := service.catalog.items.thumbnails([id])):
         raise NotFoundError(f'there is no item "{id}" with a photo.')
-    return Response(found[id], 200, {"Cache-Control": "private, max-age=300"}, "image/jpeg")
+    return JpegResponse(found[id], headers={"Cache-Control": "private, max-age=300"})
 
 
-@router.get("/probes", **described(Reports))
-def probes(request: Request) -> Response:
+@router.get("/probes")
+def probes(service: TheService, admin: IsAdmin) -> Reports:
     """The reports of all probes."""
-    records = service_of(request).records()
-    live = records.refresh().live
-    trained = records.version(live).probes.values()
-    reports = viewing(request, lambda view: list(map(view.report, trained)))
-    return json_response(Reports(reports), version=live.number)
+    trained = service.live().probes.values()
+    return Reports(probes=service.viewing(admin, lambda view: list(map(view.report, trained))))
 
 
-@router.get("/probes/{name:path}", **described(ProbeReport))
-def probe(request: Request, name: str) -> Response:
+@router.get("/probes/{name:path}")
+def probe(name: str, service: TheService, admin: IsAdmin) -> ProbeReport:
     """How well a probe reads and steers its attribute."""
-    probes = service_of(request).catalog.probes
-    return json_response(viewing(request, lambda view: view.report(probes[name])))
+    return service.viewing(admin, lambda view: view.report(service.catalog.probes[name]))
+
+
+@router.get("/metrics", response_class=PlainTextResponse)
+def metrics(service: TheService) -> Response:
+    """Metrics for Prometheus."""
+    try:
+        service.live()
+        service.metrics.version.set(service.version or 0)
+        service.metrics.items.set(len(service.catalog.items))
+        service.metrics.ready.set(True)
+    except StoreError:
+        service.metrics.ready.set(False)
+    return Response(generate_latest(service.metrics.registry), media_type=CONTENT_TYPE_LATEST)

@@ -1,105 +1,210 @@
-"""Searches."""
+"""Searches. Their bodies, addresses and forms all derive from `SearchOptions`."""
 
 import asyncio
-from functools import partial
-from typing import Any
+from collections.abc import Callable, Container
+from dataclasses import fields
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, Request, Response
-from msgspec.structs import asdict
+import msgspec
+from fastapi import APIRouter, Query, Response
+from pydantic import AfterValidator, BaseModel, Field, WithJsonSchema, create_model
 
 from steerable_search.errors import SteerError, StoreError
-from steerable_search.model.request import SearchRequest
-from steerable_search.server.answers import Hit, Outcome, Outcomes, Results
-from steerable_search.server.bodies import Batch, Search, Steering, Sweep
-from steerable_search.server.description import described
-from steerable_search.server.guard import require_admin
-from steerable_search.server.refusals import cause_of
-from steerable_search.server.routes import service_of, viewing
-from steerable_search.server.view import View
-from steerable_search.server.wire import (
+from steerable_search.model.request import SearchOptions, SearchRequest
+from steerable_search.server.errors import Cause, cause_of
+from steerable_search.server.guard import VERSION_HEADER
+from steerable_search.server.routes.common import (
+    MAX_BATCH,
     MAX_UPLOAD_BYTES,
-    from_json,
-    from_query,
-    json_response,
-    upload,
+    MULTIPART,
+    AdminRoute,
+    IsAdmin,
+    JsonBody,
+    Options,
+    Route,
+    TheService,
+    Upload,
+    given,
 )
+from steerable_search.server.service import Service
+from steerable_search.server.view import View
 
-router = APIRouter(tags=["search"])
+router = APIRouter(tags=["search"], route_class=Route)
+admin_router = APIRouter(tags=["search (admin key)"], route_class=AdminRoute)
+
+Json = dict[str, Any]
+Vector = Annotated[list[float], Field(max_length=65_536)]
 
 
-@router.post("/search", **described(Results, body=Search))
-async def search(request: Request) -> Response:
+def _options_model(name: str, annotation: Callable[[Json], Any], but: Container[str] = ()) -> Any:
+    """The model takes the names and describes the values, which `SearchRequest` checks."""
+    options: Json = {
+        each.name: (
+            annotation(msgspec.json.schema(each.type)),
+            Field(each.default, description=each.metadata["description"]),
+        )
+        for each in fields(SearchOptions)
+        if each.name not in but
+    }
+    return create_model(name, __base__=Options, **options)
+
+
+def _in_json(schema: Json) -> Any:
+    return Annotated[Any, WithJsonSchema(schema)]
+
+
+def _in_address(schema: Json) -> Any:
+    """An address or a form has no null and no objects, and a list is a name that is repeated."""
+    kinds = [kind for kind in schema.get("anyOf", [schema]) if kind.get("type") != "null"]
+    if any(kind.get("type") == "array" for kind in kinds):
+        return list[str]
+    return Annotated[list[str], AfterValidator(_only_value), WithJsonSchema(kinds[0])]
+
+
+def _only_value(values: list[str]) -> str:
+    if len(set(values)) > 1:
+        raise ValueError("it is given twice, and takes one value")
+    return values[0]
+
+
+JsonOptions = _options_model("JsonOptions", _in_json)
+AddressOptions = _options_model("AddressOptions", _in_address)
+ImageOptions = _options_model("ImageOptions", _in_address, but=("item", "text"))
+
+
+class Search(JsonOptions, JsonBody):  # type: ignore[misc,valid-type]
+    """One of item, text and vector, and how to steer from it."""
+
+    vector: Vector | None = None
+
+
+class SearchAddress(AddressOptions):  # type: ignore[misc,valid-type]
+    vector: Vector | None = None
+
+
+class ImageSearch(ImageOptions):  # type: ignore[misc,valid-type]
+    image: Upload
+
+
+class Sweep(Search):
+    strengths: list[float] | None = None
+    alphas: list[float] | None = None
+
+
+class Batch(JsonBody):
+    searches: Annotated[list[Search], Field(max_length=MAX_BATCH)]
+
+
+class AttributeValue(BaseModel):
+    value: str | float
+    probability: float
+    stated: bool
+
+
+class Hit(BaseModel):
+    id: str
+    score: float
+    fields: Json
+    attributes: dict[str, AttributeValue]
+    match: float | None = None
+
+
+class Results(BaseModel):
+    hits: list[Hit]
+    version: int
+    notes: list[str]
+    query: dict[str, AttributeValue]
+
+
+class Outcome(BaseModel):
+    """One search of a batch: its results, or why it failed."""
+
+    results: Results | None = None
+    error: Cause | None = None
+
+
+class Outcomes(BaseModel):
+    searches: list[Outcome]
+
+
+@router.post("/search", response_model_exclude_unset=True)
+async def search(body: Search, service: TheService, admin: IsAdmin, response: Response) -> Results:
     """Find items like an item, a group, a text or a vector."""
-    return _shown(await _results(request, await from_json(request, Search)))
+    return _with_version(response, await _results(service, admin, given(body)))
 
 
-@router.get("/search", **described(Results, query=Search))
-async def search_by_address(request: Request) -> Response:
+@router.get("/search", response_model_exclude_unset=True)
+async def search_by_address(
+    query: Annotated[SearchAddress, Query()],
+    service: TheService,
+    admin: IsAdmin,
+    response: Response,
+) -> Results:
     """The same search as an address. Repeat a name to give a list."""
-    return _shown(await _results(request, from_query(request, Search)))
+    return _with_version(response, await _results(service, admin, given(query)))
 
 
-@router.post("/search/image", **described(Results, form=Steering, file="image"))
-async def search_by_image(request: Request) -> Response:
+@router.post("/search/image", response_model_exclude_unset=True, max_body_size=MAX_UPLOAD_BYTES)
+async def search_by_image(
+    form: Annotated[ImageSearch, MULTIPART],
+    query: Annotated[ImageOptions, Query()],  # type: ignore[valid-type]
+    service: TheService,
+    admin: IsAdmin,
+    response: Response,
+) -> Results:
     """Find items like an uploaded photo."""
-    async with upload(request, "image", Steering, MAX_UPLOAD_BYTES) as (file, steering):
-        image = await file.read()
-    return _shown(await _results(request, steering, image))
+    arguments = given(form, query) | {"image": await form.image.read()}
+    return _with_version(response, await _results(service, admin, arguments))
 
 
-@router.post("/search/batch", **described(Outcomes, body=Batch))
-async def search_batch(request: Request) -> Response:
+@router.post("/search/batch", response_model_exclude_unset=True)
+async def search_batch(body: Batch, service: TheService, admin: IsAdmin) -> Outcomes:
     """Answer several searches, in order. One that is wrong does not fail the others."""
     outcomes = []
-    for each in (await from_json(request, Batch)).searches:
+    for each in body.searches:
         try:
-            outcomes.append(Outcome(await _results(request, each)))
+            outcomes.append(Outcome(results=await _results(service, admin, given(each))))
         except StoreError:
             raise
         except SteerError as error:
             outcomes.append(Outcome(error=cause_of(error)))
         await asyncio.sleep(0)  # other clients get their turn
-    return json_response(Outcomes(outcomes))
+    return Outcomes(searches=outcomes)
 
 
-@router.post("/search/sweep", **described(dict[str, Any], body=Sweep))
-async def sweep(request: Request) -> Response:
+@router.post("/search/sweep")
+def sweep(body: Sweep, service: TheService, admin: IsAdmin, response: Response) -> Json:
     """Run one search at several strengths, or at several alphas."""
-    service, arguments = service_of(request), asdict(await from_json(request, Sweep))
-    steps = {name: arguments.pop(name) for name in ("strengths", "alphas")}
+    arguments = given(body)
+    steps = {name: arguments.pop(name, None) for name in ("strengths", "alphas")}
 
-    def work(view: View) -> Response:
+    def work(view: View) -> Json:
         swept = service.catalog.sweep(SearchRequest(visible=view.visible, **arguments), **steps)
         for row in swept.rows:
             view.results(row.results, swept.request.include_unavailable)
-        return json_response(swept.to_json(), version=swept.rows[0].results.version)
+        response.headers[VERSION_HEADER] = str(swept.rows[0].results.version)
+        return swept.to_json()
 
-    return await service.read(partial(viewing, request, work), brief=False)
-
-
-@router.post(
-    "/search/explain",
-    dependencies=[Depends(require_admin)],
-    **described(dict[str, Any], body=Search),
-)
-async def explain(request: Request) -> Response:
-    """Return the Qdrant request that ranks this search. Needs the admin key."""
-    service, wanted = service_of(request), SearchRequest(**asdict(await from_json(request, Search)))
-    return json_response(await service.read(partial(service.catalog.explain, wanted), brief=False))
+    return service.viewing(admin, work)
 
 
-async def _results(request: Request, body: Steering, image: bytes | None = None) -> Results:
-    service, arguments = service_of(request), asdict(body)
+@admin_router.post("/search/explain")
+def explain(body: Search, service: TheService) -> Json:
+    """Return the Qdrant request that ranks this search."""
+    return service.catalog.explain(SearchRequest(**given(body)))
 
+
+async def _results(service: Service, admin: bool, arguments: Json) -> Results:
     def work(view: View) -> Results:
-        found = service.catalog.run(SearchRequest(image=image, visible=view.visible, **arguments))
-        view.results(found, body.include_unavailable)
-        hits = [Hit(h.id, h.score, h.fields, h.attributes, h.match) for h in found]
-        return Results(hits, found.version, found.notes, found.query)
+        request = SearchRequest(visible=view.visible, **arguments)
+        found = view.results(service.catalog.run(request), request.include_unavailable)
+        return Results(**found.to_json())
 
-    run = service.read if image is None and arguments["text"] is None else service.encode
-    return await run(partial(viewing, request, work))
+    needs_encoder = "image" in arguments or arguments.get("text") is not None
+    run = service.encode if needs_encoder else service.read
+    return await run(lambda: service.viewing(admin, work))
 
 
-def _shown(results: Results) -> Response:
-    return json_response(results, version=results.version)
+def _with_version(response: Response, results: Results) -> Results:
+    response.headers[VERSION_HEADER] = str(results.version)
+    return results

@@ -11,12 +11,12 @@ from steerable_search.errors import SteerError, UsageError
 DONE, FAILED, WRONG_USAGE, ROWS_REJECTED = range(4)
 
 
-class Fault(click.ClickException):
+class CommandError(click.ClickException):
     def __init__(self, message: str) -> None:
         super().__init__(printable(message))
 
 
-class UsageFault(Fault):
+class WrongUsage(CommandError):
     exit_code = WRONG_USAGE
 
 
@@ -25,13 +25,15 @@ def reported() -> Iterator[None]:
     try:
         yield
     except UsageError as error:
-        raise UsageFault(str(error)) from error
+        raise WrongUsage(str(error)) from error
     except SteerError as error:
-        raise Fault(str(error)) from error
+        raise CommandError(str(error)) from error
     except BrokenPipeError:
         raise  # the reader has all that it wants, and click ends quietly
     except OSError as error:
         cause = error.strerror or str(error)
-        raise Fault(f"{error.filename}: {cause}" if error.filename else cause) from error
+        raise CommandError(f"{error.filename}: {cause}" if error.filename else cause) from error
     except MemoryError as error:
-        raise Fault("out of memory. Close other programs, or use a larger machine.") from error
+        raise CommandError(
+            "out of memory. Close other programs, or use a larger machine."
+        ) from error
