@@ -80,7 +80,8 @@ def search_options(*but: str) -> Callable[[Command], Command]:
 
 
 def _request(catalog: Catalog, options: dict[str, Any]) -> SearchRequest:
-    return SearchRequest(**options | {"exclude": split_ids(options["exclude"], catalog.items)})
+    options["exclude"] = split_ids(options["exclude"], catalog.items)
+    return SearchRequest(**options)
 
 
 @click.command()

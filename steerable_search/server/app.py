@@ -11,7 +11,7 @@ from fastapi.staticfiles import StaticFiles
 
 from steerable_search.catalog import Catalog
 from steerable_search.server.errors import HANDLERS, Failure
-from steerable_search.server.guard import BEARER, KEY_HEADER, Guard
+from steerable_search.server.guard import BEARER, Guard
 from steerable_search.server.routes import admin, health, jobs, reads, search
 from steerable_search.server.routes.common import MAX_JSON_BYTES
 from steerable_search.server.service import Service
@@ -38,7 +38,7 @@ def create_app(catalog: Catalog, settings: Settings | None = None) -> FastAPI:
     )
     app.state.service = service
     app.add_middleware(Guard, service=service)
-    keys = [Security(BEARER), Security(KEY_HEADER)]  # for the description; the guard checks them
+    keys = [Security(BEARER)]  # for the description: the guard has checked the key by then
     # The admin's /probes/{name}/export comes before /probes/{name}, which would match it too.
     for router in (search.router, search.admin_router, admin.router, reads.router, jobs.router):
         app.include_router(router, dependencies=keys, max_body_size=MAX_JSON_BYTES)

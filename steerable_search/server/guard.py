@@ -5,7 +5,7 @@ from time import perf_counter
 from urllib.parse import urlsplit
 
 from fastapi import HTTPException, Request
-from fastapi.security import APIKeyHeader, HTTPBearer
+from fastapi.security import HTTPBearer
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.middleware.body_limit import MAX_BODY_SIZE_SCOPE_KEY
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -16,8 +16,7 @@ from steerable_search.server.settings import is_loopback
 
 MB = 2**20
 VERSION_HEADER = "steer-version"
-BEARER = HTTPBearer(scheme_name="key", auto_error=False)
-KEY_HEADER = APIKeyHeader(name="X-API-Key", scheme_name="key-header", auto_error=False)
+BEARER = HTTPBearer(scheme_name="key", description="Or send it as X-API-Key.", auto_error=False)
 # These hold nothing of the catalog. The page loads first, and then asks for a key.
 _KEYLESS = ("/", "/healthz", "/readyz", "/openapi.json")
 _HEADERS = {"x-content-type-options": "nosniff", "cross-origin-resource-policy": "same-origin"}
@@ -99,7 +98,8 @@ class Guard:
 
     async def _is_admin(self, request: Request) -> bool:
         bearer = await BEARER(request)
-        if not (key := await KEY_HEADER(request) or (bearer and bearer.credentials.strip())):
+        key = request.headers.get("x-api-key") or (bearer and bearer.credentials.strip())
+        if not key:
             if self._settings.reads_need_key:
                 raise HTTPException(401, 'a key is needed. Send "Authorization: Bearer KEY".')
             return False

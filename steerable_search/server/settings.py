@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from ipaddress import ip_address
 from pathlib import Path
 
@@ -47,6 +48,7 @@ class Settings:
         return bool(self.api_key) or not self.on_loopback
 
 
+@lru_cache(maxsize=64)  # every request asks
 def is_loopback(host: str) -> bool:
     try:
         return ip_address(host).is_loopback

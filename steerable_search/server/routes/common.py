@@ -1,7 +1,8 @@
 """What the routers share: body limits, the admin check, and the kinds of parameter."""
 
 from collections.abc import Callable, Coroutine
-from typing import Annotated, Any
+from dataclasses import dataclass
+from typing import Annotated, Any, TypeVar
 
 from fastapi import Depends, Form, HTTPException, Request, Response, UploadFile
 from fastapi.routing import APIRoute
@@ -11,6 +12,7 @@ from pydantic_core import from_json
 from steerable_search.errors import UsageError
 from steerable_search.server.guard import MB, require_admin
 from steerable_search.server.service import Service
+from steerable_search.server.view import View
 
 MAX_JSON_BYTES = 1 * MB
 MAX_UPLOAD_BYTES = 20 * MB
@@ -18,6 +20,7 @@ MAX_FEED_BYTES = 1024 * MB
 MAX_BATCH = 100
 MAX_IDS = 1000
 
+T = TypeVar("T")
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 Ids = Annotated[list[str], Field(max_length=MAX_IDS)]
 MULTIPART = Form(media_type="multipart/form-data")
@@ -62,8 +65,19 @@ async def _service(request: Request) -> Any:
     return request.app.state.service
 
 
-async def _is_admin(request: Request) -> Any:
-    return request.state.is_admin
+@dataclass(frozen=True)
+class Caller:
+    """The service as one request's key may see it."""
+
+    service: Service
+    is_admin: bool
+
+    def viewing(self, work: Callable[[View], T]) -> T:
+        return self.service.viewing(self.is_admin, work)
+
+
+async def _caller(request: Request) -> Caller:
+    return Caller(request.app.state.service, request.state.is_admin)
 
 
 def _file(part: object) -> object:
@@ -73,7 +87,7 @@ def _file(part: object) -> object:
 
 
 TheService = Annotated[Service, Depends(_service)]
-IsAdmin = Annotated[bool, Depends(_is_admin)]
+TheCaller = Annotated[Caller, Depends(_caller)]
 Upload = Annotated[UploadFile, BeforeValidator(_file)]
 
 

@@ -11,7 +11,7 @@ from steerable_search.errors import NotFoundError, StoreError
 from steerable_search.model.report import ProbeReport
 from steerable_search.model.results import Found, ShownItem
 from steerable_search.model.summaries import CatalogInfo
-from steerable_search.server.routes.common import MAX_BATCH, IsAdmin, Options, TheService
+from steerable_search.server.routes.common import MAX_BATCH, Options, TheCaller, TheService
 from steerable_search.server.view import View
 
 router = APIRouter(tags=["catalog"])
@@ -33,15 +33,15 @@ class JpegResponse(Response):
 
 
 @router.get("/info")
-def info(service: TheService, admin: IsAdmin) -> CatalogInfo:
+def info(caller: TheCaller) -> CatalogInfo:
     """The catalog at a glance."""
-    return service.viewing(admin, lambda view: view.info(service.catalog.info()))
+    return caller.viewing(lambda view: view.info(view.catalog.info()))
 
 
 @router.get("/items")
-def browse(asked: Annotated[Browse, Query()], service: TheService, admin: IsAdmin) -> Found:
+def browse(asked: Annotated[Browse, Query()], caller: TheCaller) -> Found:
     """Page through the items, find them by the words `q`, or look up several by `id`."""
-    items = service.catalog.items
+    items = caller.service.catalog.items
 
     def work(view: View) -> Found:
         if asked.id:
@@ -50,35 +50,35 @@ def browse(asked: Annotated[Browse, Query()], service: TheService, admin: IsAdmi
         found = items.browse(asked.q, limit=asked.limit, cursor=asked.cursor, visible=view.visible)
         return Found(list(map(view.item, found.items)), found.next)
 
-    return service.viewing(admin, work)
+    return caller.viewing(work)
 
 
 @router.get("/items/{id:path}")
-def item(id: str, service: TheService, admin: IsAdmin) -> ShownItem:
+def item(id: str, caller: TheCaller) -> ShownItem:
     """One item."""
-    return service.viewing(admin, lambda view: view.item(service.catalog.items[id]))
+    return caller.viewing(lambda view: view.item(view.catalog.items[id]))
 
 
 @router.get("/thumbnails/{id:path}", response_class=JpegResponse)
-def thumbnail(id: str, service: TheService, admin: IsAdmin) -> Response:
+def thumbnail(id: str, caller: TheCaller) -> Response:
     """An item's photo, as a small JPEG from the store."""
-    withheld = service.viewing(admin, lambda view: view.withheld([id]))
-    if withheld or not (found := service.catalog.items.thumbnails([id])):
+    withheld = caller.viewing(lambda view: view.withheld([id]))
+    if withheld or not (found := caller.service.catalog.items.thumbnails([id])):
         raise NotFoundError(f'there is no item "{id}" with a photo.')
     return JpegResponse(found[id], headers={"Cache-Control": "private, max-age=300"})
 
 
 @router.get("/probes")
-def probes(service: TheService, admin: IsAdmin) -> Reports:
+def probes(caller: TheCaller) -> Reports:
     """The reports of all probes."""
-    trained = service.live().probes.values()
-    return Reports(probes=service.viewing(admin, lambda view: list(map(view.report, trained))))
+    trained = caller.service.live().probes.values()
+    return Reports(probes=caller.viewing(lambda view: list(map(view.report, trained))))
 
 
 @router.get("/probes/{name:path}")
-def probe(name: str, service: TheService, admin: IsAdmin) -> ProbeReport:
+def probe(name: str, caller: TheCaller) -> ProbeReport:
     """How well a probe reads and steers its attribute."""
-    return service.viewing(admin, lambda view: view.report(service.catalog.probes[name]))
+    return caller.viewing(lambda view: view.report(view.catalog.probes[name]))
 
 
 @router.get("/metrics", response_class=PlainTextResponse)

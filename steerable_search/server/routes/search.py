@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import msgspec
 from fastapi import APIRouter, Query, Response
 from pydantic import AfterValidator, BaseModel, Field, WithJsonSchema, create_model
+from pydantic_core import to_json
 
 from steerable_search.errors import SteerError, StoreError
 from steerable_search.model.request import SearchOptions, SearchRequest
@@ -18,15 +19,15 @@ from steerable_search.server.routes.common import (
     MAX_UPLOAD_BYTES,
     MULTIPART,
     AdminRoute,
-    IsAdmin,
+    Caller,
     JsonBody,
     Options,
     Route,
+    TheCaller,
     TheService,
     Upload,
     given,
 )
-from steerable_search.server.service import Service
 from steerable_search.server.view import View
 
 router = APIRouter(tags=["search"], route_class=Route)
@@ -78,7 +79,7 @@ class Search(JsonOptions, JsonBody):  # type: ignore[misc,valid-type]
     vector: Vector | None = None
 
 
-class SearchAddress(AddressOptions):  # type: ignore[misc,valid-type]
+class Address(AddressOptions):  # type: ignore[misc,valid-type]
     vector: Vector | None = None
 
 
@@ -110,6 +111,8 @@ class Hit(BaseModel):
 
 
 class Results(BaseModel):
+    """A page of hits, best first."""
+
     hits: list[Hit]
     version: int
     notes: list[str]
@@ -127,65 +130,58 @@ class Outcomes(BaseModel):
     searches: list[Outcome]
 
 
-@router.post("/search", response_model_exclude_unset=True)
-async def search(body: Search, service: TheService, admin: IsAdmin, response: Response) -> Results:
+@router.post("/search", response_model=Results)
+async def search(body: Search, caller: TheCaller) -> Response:
     """Find items like an item, a group, a text or a vector."""
-    return _with_version(response, await _results(service, admin, given(body)))
+    return _response(await _results(caller, given(body)))
 
 
-@router.get("/search", response_model_exclude_unset=True)
-async def search_by_address(
-    query: Annotated[SearchAddress, Query()],
-    service: TheService,
-    admin: IsAdmin,
-    response: Response,
-) -> Results:
+@router.get("/search", response_model=Results)
+async def search_by_address(query: Annotated[Address, Query()], caller: TheCaller) -> Response:
     """The same search as an address. Repeat a name to give a list."""
-    return _with_version(response, await _results(service, admin, given(query)))
+    return _response(await _results(caller, given(query)))
 
 
-@router.post("/search/image", response_model_exclude_unset=True, max_body_size=MAX_UPLOAD_BYTES)
+@router.post("/search/image", response_model=Results, max_body_size=MAX_UPLOAD_BYTES)
 async def search_by_image(
     form: Annotated[ImageSearch, MULTIPART],
     query: Annotated[ImageOptions, Query()],  # type: ignore[valid-type]
-    service: TheService,
-    admin: IsAdmin,
-    response: Response,
-) -> Results:
+    caller: TheCaller,
+) -> Response:
     """Find items like an uploaded photo."""
     arguments = given(form, query) | {"image": await form.image.read()}
-    return _with_version(response, await _results(service, admin, arguments))
+    return _response(await _results(caller, arguments))
 
 
-@router.post("/search/batch", response_model_exclude_unset=True)
-async def search_batch(body: Batch, service: TheService, admin: IsAdmin) -> Outcomes:
+@router.post("/search/batch", response_model=Outcomes, response_model_exclude_unset=True)
+async def search_batch(body: Batch, caller: TheCaller) -> Json:
     """Answer several searches, in order. One that is wrong does not fail the others."""
-    outcomes = []
+    outcomes: list[Json] = []
     for each in body.searches:
         try:
-            outcomes.append(Outcome(results=await _results(service, admin, given(each))))
+            outcomes.append({"results": await _results(caller, given(each))})
         except StoreError:
             raise
         except SteerError as error:
-            outcomes.append(Outcome(error=cause_of(error)))
+            outcomes.append({"error": cause_of(error)})
         await asyncio.sleep(0)  # other clients get their turn
-    return Outcomes(searches=outcomes)
+    return {"searches": outcomes}
 
 
 @router.post("/search/sweep")
-def sweep(body: Sweep, service: TheService, admin: IsAdmin, response: Response) -> Json:
+def sweep(body: Sweep, caller: TheCaller, response: Response) -> Json:
     """Run one search at several strengths, or at several alphas."""
     arguments = given(body)
     steps = {name: arguments.pop(name, None) for name in ("strengths", "alphas")}
 
     def work(view: View) -> Json:
-        swept = service.catalog.sweep(SearchRequest(visible=view.visible, **arguments), **steps)
+        swept = view.catalog.sweep(SearchRequest(visible=view.visible, **arguments), **steps)
         for row in swept.rows:
             view.results(row.results, swept.request.include_unavailable)
         response.headers[VERSION_HEADER] = str(swept.rows[0].results.version)
         return swept.to_json()
 
-    return service.viewing(admin, work)
+    return caller.viewing(work)
 
 
 @admin_router.post("/search/explain")
@@ -194,17 +190,16 @@ def explain(body: Search, service: TheService) -> Json:
     return service.catalog.explain(SearchRequest(**given(body)))
 
 
-async def _results(service: Service, admin: bool, arguments: Json) -> Results:
-    def work(view: View) -> Results:
+async def _results(caller: Caller, arguments: Json) -> Json:
+    def work(view: View) -> Json:
         request = SearchRequest(visible=view.visible, **arguments)
-        found = view.results(service.catalog.run(request), request.include_unavailable)
-        return Results(**found.to_json())
+        return view.results(view.catalog.run(request), request.include_unavailable).to_json()
 
     needs_encoder = "image" in arguments or arguments.get("text") is not None
-    run = service.encode if needs_encoder else service.read
-    return await run(lambda: service.viewing(admin, work))
+    run = caller.service.encode if needs_encoder else caller.service.read
+    return await run(lambda: caller.viewing(work))
 
 
-def _with_version(response: Response, results: Results) -> Results:
-    response.headers[VERSION_HEADER] = str(results.version)
-    return results
+def _response(results: Json) -> Response:
+    headers = {VERSION_HEADER: str(results["version"])}
+    return Response(to_json(results), headers=headers, media_type="application/json")
