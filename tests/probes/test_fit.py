@@ -74,17 +74,18 @@ def test_a_number_that_most_photos_have_gets_a_bin_of_its_own(zeros):
 
 
 def test_fits_in_two_threads_leave_the_programs_settings_alone(monkeypatch):
-    fit, filters_seen = LogisticRegression.fit, []
+    fit, filters_seen, overlapped = LogisticRegression.fit, [], []
     first_began, second_began, first_ended = Event(), Event(), Event()
 
     def overlapping_fit(*arguments):
         """If the two may overlap, the one that began first also ends first."""
         filters_seen.append(list(warnings.filters))
-        began, then = (
-            (second_began, first_ended) if first_began.is_set() else (first_began, second_began)
-        )
-        began.set()
-        then.wait(0.3)
+        if first_began.is_set():
+            second_began.set()
+            first_ended.wait(60)
+        else:
+            first_began.set()
+            overlapped.append(second_began.wait(0.5))
         return fit(*arguments)
 
     monkeypatch.setattr(LogisticRegression, "fit", overlapping_fit)
@@ -99,6 +100,8 @@ def test_fits_in_two_threads_leave_the_programs_settings_alone(monkeypatch):
         second.result()
         assert threadpool_info() == threads
         assert filters_seen == [filters, filters]
+    # Each restores the settings that it found, so one inside another could keep the other's.
+    assert overlapped == [False]
 
 
 @pytest.mark.parametrize("method", ["logistic", "mean-difference"])
