@@ -4,15 +4,14 @@ import json
 from itertools import product
 
 import huggingface_hub.constants
-import msgspec
 import pytest
 import timm
 from onnx import TensorProto, helper, save
 from safetensors.torch import save_file
 
-from steerable_ingest.encoders import runtimes
-from steerable_ingest.encoders.card import Card
+from steerable_ingest.encoders import cache, runtimes
 from steerable_ingest.encoders.choice import ALIASES
+from steerable_ingest.encoders.fingerprint import Card
 from steerable_ingest.encoders.pretrained import load_clip, load_timm
 from steerable_ingest.errors import IngestError
 
@@ -44,7 +43,7 @@ HARMS = {
 
 @pytest.mark.parametrize(
     ("suffix", "harm"),
-    [*product([".onnx"], HARMS), *product([".json"], list(HARMS)[:3]), (".crc", "cut")],
+    [*product([".onnx"], HARMS), *product([".json"], list(HARMS)[:3])],
 )
 def test_a_damaged_export_is_made_again(home, monkeypatch, suffix, harm):
     exports = []
@@ -54,11 +53,11 @@ def test_a_damaged_export_is_made_again(home, monkeypatch, suffix, harm):
         graph = helper.make_graph([helper.make_node("Identity", ["x"], ["y"])], name, *ends)
         opsets = [helper.make_opsetid("", 20)]
         save(helper.make_model(graph, ir_version=9, opset_imports=opsets), model)
-        model.with_suffix(".json").write_bytes(msgspec.json.encode(CARD))
+        cache.record(model, CARD)
         exports.append(model)
 
     monkeypatch.setenv("STEER_CACHE", str(home))
-    monkeypatch.setattr(runtimes, "_export", export)
+    monkeypatch.setattr(cache, "_export", export)
     for _ in range(2):
         runtimes.OnnxRuntime("model", 176)
     [file] = (model.with_suffix(suffix) for model in exports)

@@ -1,11 +1,12 @@
-"""Fit whole photos onto the few canvas sizes that a model takes."""
+"""Fit whole photos onto the few canvas sizes that a model takes, and draw pictures to test it."""
 
 import math
 from collections.abc import Sequence
+from random import Random
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageFilter
 
 Size = tuple[int, int]  # width, height
 _ASPECTS = (2 / 3, 4 / 5, 1, 5 / 4, 3 / 2)
@@ -48,3 +49,20 @@ def drawn_image() -> Image.Image:
     draw.rectangle((120, 145, 152, 177), fill=(60, 100, 170))
     draw.ellipse((190, 20, 240, 70), fill=(250, 210, 50))
     return image
+
+
+def photo_like(seed: int) -> Image.Image:
+    """Overlapping shapes of all sizes, which have a photo's statistics (the dead leaves model).
+
+    Even seeds fill the frame as a snapshot does, and odd ones lie on white as a product does.
+    """
+    chance, reach = Random(seed), 0.22 if seed % 2 else 0.5
+    image = Image.new("RGB", [(256, 256), (192, 256), (256, 192)][seed % 3], "white")
+    draw, tone = ImageDraw.Draw(image), [chance.randint(40, 200) for _ in "rgb"]
+    for radius in sorted((4 + 60 * chance.random() ** 6 for _ in range(150)), reverse=True):
+        light = chance.randint(-60, 60)
+        x, y = (side * (0.5 + chance.uniform(-reach, reach)) for side in image.size)
+        corners, turn = chance.randint(3, 9), chance.randrange(360)
+        color = tuple(level + light + chance.randint(-25, 25) for level in tone)
+        draw.regular_polygon((x, y, radius), corners, turn, color)
+    return image.filter(ImageFilter.GaussianBlur(0.8))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 import threading
 from collections.abc import Sequence
 from functools import cached_property
@@ -12,7 +13,13 @@ from numpy.typing import NDArray
 
 from steerable_ingest.encoders.choice import PATCHES, EncoderChoice, reads_text
 from steerable_ingest.encoders.fingerprint import Fingerprint
-from steerable_ingest.encoders.runtimes import OnnxRuntime, Runtime, TorchRuntime, best_device
+from steerable_ingest.encoders.runtimes import (
+    IN_TORCH,
+    OnnxRuntime,
+    Runtime,
+    TorchRuntime,
+    best_device,
+)
 from steerable_ingest.errors import IngestError
 from steerable_ingest.item import RAW, Taps
 
@@ -58,8 +65,8 @@ class ImageEncoder:
         self._load()
         with self._loading:
             model, tokenizer = self._clip
-        vectors: NDArray[np.float32] = model.encode_text(tokenizer(texts), normalize=True).numpy()
-        return vectors
+        with IN_TORCH:
+            return np.asarray(model.encode_text(tokenizer(texts), normalize=True))
 
     @cached_property
     def _clip(self) -> tuple[Any, Any]:
@@ -75,8 +82,9 @@ class ImageEncoder:
                 if self._expected and (difference := self._expected.difference(fingerprint)):
                     raise IngestError(
                         f"the encoder here is not the one that embedded this catalog: {difference}."
-                        " Restore the earlier model and library versions, or embed the catalog"
-                        f" anew with: steer copy NEW_STORE --encoder {self.choice.names}"
+                        " Restore the model or library if you changed one, or else embed the"
+                        " catalog anew with: steer copy NEW_STORE --encoder "
+                        + shlex.quote(self.choice.names)
                     )
                 self._loaded = runtimes, fingerprint
             return self._loaded

@@ -13,6 +13,20 @@ MIN_AGREEMENT = 0.98
 
 
 @dataclass(frozen=True)
+class Card:
+    """What is known of one model without loading it."""
+
+    weights: str  # a hash
+    canvases: tuple[tuple[int, int], ...]  # width and height of each input that it takes
+    taps: dict[str, int]  # sizes, in the order of its outputs
+
+    @property
+    def identity_taps(self) -> list[str]:
+        """Early layers mostly hold color, which must not decide what counts as the same product."""
+        return [tap for tap in self.taps if not tap.endswith("-early") and tap != "focus-middle"]
+
+
+@dataclass(frozen=True)
 class Fingerprint:
     choice: EncoderChoice
     weights: tuple[str, ...]  # a hash for each model
@@ -33,5 +47,8 @@ class Fingerprint:
             return "they prepare or pool images differently"
         agreement = min(np.dot(a, b) for a, b in zip(self.drawn, other.drawn, strict=True))
         if not agreement >= MIN_AGREEMENT:
-            return f"they embed a test image differently (cosine {agreement:.2f})"
+            return (
+                f"they embed a test image differently (cosine {agreement:.2f}), through a faulty"
+                " int8 export or a change in a library"
+            )
         return ""

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 
 from steerable_ingest.encoders.canvas import Size, grids
-from steerable_ingest.encoders.card import Card
 from steerable_ingest.encoders.choice import reads_text
+from steerable_ingest.encoders.fingerprint import Card
 from steerable_ingest.encoders.pretrained import load_clip, load_timm
 from steerable_ingest.item import RAW
 

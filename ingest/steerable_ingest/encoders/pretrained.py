@@ -1,13 +1,15 @@
 """Load pretrained weights, from the Hugging Face cache or a folder."""
 
 import logging
+import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 from steerable_ingest.errors import IngestError
 
 _LARGEST_WEIGHT = 1e9  # random bytes are soon larger, or NaN
+_LIBRARIES = ("timm", "open_clip", "huggingface_hub")
 
 
 def load_timm(name: str) -> Any:
@@ -40,19 +42,25 @@ def _sound(model: Any) -> Any:
 
 
 @contextmanager
-def silenced() -> Iterator[None]:
-    """The libraries log what they also raise, and chatter that users can do nothing about."""
-    logging.disable(logging.ERROR)
-    try:
+def _silenced() -> Iterator[None]:
+    """Drop what the model libraries log in this thread: they also raise it, or it is chatter."""
+    thread, known = threading.get_ident(), list(logging.root.manager.loggerDict)
+    loggers = [logging.getLogger(name) for name in known if name.split(".")[0] in _LIBRARIES]
+
+    def from_elsewhere(record: logging.LogRecord) -> bool:
+        return threading.get_ident() != thread
+
+    with ExitStack() as filters:
+        for logger in loggers:
+            logger.addFilter(from_elsewhere)
+            filters.callback(logger.removeFilter, from_elsewhere)
         yield
-    finally:
-        logging.disable(logging.NOTSET)
 
 
 @contextmanager
 def _explained(name: str, repository: Callable[[], str]) -> Iterator[None]:
     try:
-        with silenced():
+        with _silenced():
             yield
     except Exception as error:  # the hub, the network and both libraries each have their own
         cause = str(error).partition("\n")[0].partition(". ")[0][:200]
