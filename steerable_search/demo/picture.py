@@ -5,7 +5,7 @@ from PIL.Image import Image
 from steerable_search.catalog import Catalog
 from steerable_search.demo.shop import QUERY
 from steerable_search.model.request import SearchRequest
-from steerable_search.pictures.contact import Strip, contact_sheet
+from steerable_search.pictures.sheets import Strip, contact_sheet
 from steerable_search.pictures.tiles import hit_tiles, query_tile
 
 HITS = 5

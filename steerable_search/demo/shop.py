@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from random import Random
 
-from steerable_search.demo import clothing, housewares
+from steerable_search.demo import shapes
 from steerable_search.demo.parts import Part
 from steerable_search.demo.studio import PATTERNS, shade
 from steerable_search.errors import UsageError
@@ -37,12 +37,12 @@ class Category:
 
 
 CATEGORIES = (
-    Category("shirt", 30, clothing.shirt, list(clothing.SLEEVES), clothing.SHIRTS),
-    Category("mug", 12, housewares.mug, housewares.EXTRAS, housewares.MUGS),
-    Category("chair", 190, housewares.chair, housewares.LEGS, housewares.CHAIRS),
-    Category("lamp", 70, housewares.lamp, housewares.BASES, housewares.LAMPS),
-    Category("bag", 90, clothing.bag, clothing.HANDLES, clothing.BAGS),
-    Category("shoe", 80, clothing.shoe, clothing.FASTENINGS, list(clothing.SHOE_TOPS)),
+    Category("shirt", 30, shapes.shirt, list(shapes.SLEEVES), shapes.SHIRTS),
+    Category("mug", 12, shapes.mug, shapes.EXTRAS, shapes.MUGS),
+    Category("chair", 190, shapes.chair, shapes.LEGS, shapes.CHAIRS),
+    Category("lamp", 70, shapes.lamp, shapes.BASES, shapes.LAMPS),
+    Category("bag", 90, shapes.bag, shapes.HANDLES, shapes.BAGS),
+    Category("shoe", 80, shapes.shoe, shapes.FASTENINGS, list(shapes.SHOE_TOPS)),
 )
 MAX_PRODUCTS = 16 * len(CATEGORIES)
 

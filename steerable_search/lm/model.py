@@ -1,6 +1,7 @@
 """A causal language model and its tokenizer. torch is imported only once there is one."""
 
 import hashlib
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,6 +17,8 @@ TOP_K = 50
 WRITE_BATCH, SCORE_BATCH = 32, 8  # scoring holds logits for every position
 # What a chat model is taken to have been asked, when an example is its reply.
 REQUEST = "Write a sentence."
+# Held while a model runs or is steered: its hooks, and torch's seed, apply to every thread.
+RUNNING = threading.RLock()
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,7 @@ class Completion:
 
 
 class LanguageModel:
-    """Wraps a model that is already loaded. Only one thread may use it at a time."""
+    """Wraps a model that is already loaded. Threads take turns in it."""
 
     def __init__(self, model: Any, tokenizer: Any) -> None:
         from steerable_probes.activation.stream import ResidualStream
@@ -75,7 +78,8 @@ class LanguageModel:
     def read(self, examples: Sequence[str]) -> Residuals:
         """Return the residual stream at the end of each example, as if the model wrote it."""
         rows = [self._encode(REQUEST if self.chat else "", example) for example in examples]
-        return self.stream.last_tokens(*self._padded(rows, "right"))
+        with RUNNING:
+            return self.stream.last_tokens(*self._padded(rows, "right"))
 
     def complete(
         self, prompts: Sequence[str], tokens: int, temperature: float = TEMPERATURE, seed: int = 0
@@ -86,7 +90,7 @@ class LanguageModel:
         rows = [self._encode(prompt, room=tokens) for prompt in prompts]
         sampling = {"temperature": float(temperature), "top_k": TOP_K} if temperature else {}
         completions: list[Completion] = []
-        with torch.random.fork_rng():
+        with RUNNING, torch.random.fork_rng():
             torch.manual_seed(seed)
             for start in range(0, len(rows), WRITE_BATCH):
                 batch = rows[start : start + WRITE_BATCH]
@@ -110,7 +114,7 @@ class LanguageModel:
         for start in range(0, len(completions), SCORE_BATCH):
             batch = completions[start : start + SCORE_BATCH]
             ids, mask = self._padded([each.prompt_ids + each.ids for each in batch], "right")
-            with torch.no_grad():
+            with RUNNING, torch.no_grad():
                 outputs = self.model(input_ids=ids, attention_mask=mask, use_cache=False).logits
             for each, row, logits in zip(batch, ids, outputs, strict=True):
                 first, end = len(each.prompt_ids), len(each.prompt_ids) + len(each.ids)

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from steerable_probes.activation.calibration import largest_alpha
 from steerable_probes.activation.vector import SteeringVector
-from steerable_search.lm.model import Completion, LanguageModel
+from steerable_search.lm.model import RUNNING, Completion, LanguageModel
 
 MAX_PERPLEXITY = 1.6  # times that of unsteered text
 # Perplexity alone would pass a loop, since a model finds its own repetition very likely.
@@ -39,7 +39,7 @@ def calibrate(
     usual_perplexity, usual_repetition = model.perplexity(plain), repetition(plain)
 
     def is_sound(sign: int, alpha: float) -> bool:
-        with model.stream.steer((vector, sign * alpha)):
+        with RUNNING, model.stream.steer((vector, sign * alpha)):
             steered = model.complete(prompts, TOKENS)
         ratio, repeats = model.perplexity(steered) / usual_perplexity, repetition(steered)
         on_step(f"α = {sign * alpha:+.2f}: {ratio:.2f} times the perplexity, {repeats:.0%} repeats")

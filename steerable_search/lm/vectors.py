@@ -2,22 +2,28 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
+from typing import Annotated, Any
+
+from msgspec import Meta
 
 from steerable_probes.activation.calibration import shared_scale
-from steerable_probes.activation.vector import fit_vector
+from steerable_probes.activation.vector import FOLDS, fit_vector
 from steerable_probes.errors import ProbeError
 from steerable_search.errors import NotFoundError, TrainingError, UsageError, did_you_mean
-from steerable_search.lm.examples import Examples, read_examples
-from steerable_search.lm.model import TEMPERATURE, LanguageModel
+from steerable_search.lm.model import RUNNING, TEMPERATURE, LanguageModel
 from steerable_search.lm.saved import SavedVectors, TrainedVector
 from steerable_search.lm.soundness import calibrate
+from steerable_search.model.arguments import checked
 from steerable_search.model.request import MAX_STRENGTH, SearchOptions, Terms, parse_terms
 from steerable_search.storage.qdrant import open_store
 
+MAX_EXAMPLES = 1000
+Examples = str | os.PathLike[str] | Iterable[str]
 Model = str | Path | LanguageModel
 SWEEP = (-2, -1, -0.5, -0.25, 0, 0.25, 0.5, 1, 2)
 
@@ -57,7 +63,7 @@ class Vectors:
         """Learn a vector from sentences (lists or files), calibrate it and store it."""
         if not re.fullmatch(r"\w[\w-]{0,63}", name := name.casefold()):
             raise UsageError(f'"{name}" cannot name a vector. Use up to 64 letters, digits, _, -.')
-        examples = read_examples(positive, "positive"), read_examples(negative, "negative")
+        examples = _read_examples(positive, "positive"), _read_examples(negative, "negative")
         model = self._model(model)
         with self._saved(create=True) as saved:
             if (old := saved.load().get(name)) and old.fingerprint != model.fingerprint:
@@ -77,6 +83,7 @@ class Vectors:
             saved.save(trained)
         return trained
 
+    @checked
     def generate(
         self,
         prompt: str,
@@ -84,9 +91,9 @@ class Vectors:
         toward: Terms | None = None,
         away: Terms | None = None,
         strength: float = 1.0,
-        alpha: float | None = None,
+        alpha: Annotated[float, Meta(ge=-MAX_STRENGTH, le=MAX_STRENGTH)] | None = None,
         model: Model | None = None,
-        tokens: int = 40,
+        tokens: Annotated[int, Meta(ge=1)] = 40,
         temperature: float = TEMPERATURE,
         seed: int = 0,
     ) -> Generation:
@@ -97,10 +104,8 @@ class Vectors:
         alpha: the α of each term, in place of the calibrated one.
         model: defaults to the one that the vectors were trained on, and must have its weights.
         """
-        if tokens < 1 or not (temperature == 0 or 0.01 <= temperature <= 10):
-            raise UsageError("tokens must be 1 or more, and temperature 0 or from 0.01 to 10.")
-        if alpha is not None and not abs(alpha) <= MAX_STRENGTH:
-            raise UsageError(f"alpha must be from -{MAX_STRENGTH} to {MAX_STRENGTH}.")
+        if not (temperature == 0 or 0.01 <= temperature <= 10):
+            raise UsageError("temperature must be 0, or from 0.01 to 10.")
         terms = self._terms(SearchOptions(toward=toward, away=away, strength=strength))
         if model is None and not terms:
             raise UsageError("name a vector with --toward or --away, or a model with --model.")
@@ -112,38 +117,18 @@ class Vectors:
                     f" now at {model.name}. Name that model with --model, or train a new vector."
                 )
         alphas = _alphas(terms, alpha)
-        with model.stream.steer(*((trained.vector, alphas[trained.name]) for trained, _ in terms)):
+        pushes = [(trained.vector, alphas[trained.name]) for trained, _ in terms]
+        with RUNNING, model.stream.steer(*pushes):
             (completion,) = model.complete([prompt], tokens, temperature, seed)
         return Generation(prompt, completion.text, alphas, model.perplexity([completion]))
 
     def sweep(
-        self,
-        prompt: str,
-        *,
-        toward: Terms | None = None,
-        away: Terms | None = None,
-        alphas: Sequence[float] = SWEEP,
-        model: Model | None = None,
-        tokens: int = 20,
-        temperature: float = TEMPERATURE,
-        seed: int = 0,
+        self, prompt: str, *, alphas: Sequence[float] = SWEEP, tokens: int = 20, **options: Any
     ) -> list[Generation]:
-        """Generate at each α, with the same seed."""
-        if not (toward or away):
+        """Generate at each α, with the same seed. The other options are those of `generate`."""
+        if not (options.get("toward") or options.get("away")):
             raise UsageError("name the vector to sweep with --toward or --away.")
-        return [
-            self.generate(
-                prompt,
-                toward=toward,
-                away=away,
-                alpha=alpha,
-                model=model,
-                tokens=tokens,
-                temperature=temperature,
-                seed=seed,
-            )
-            for alpha in alphas
-        ]
+        return [self.generate(prompt, alpha=alpha, tokens=tokens, **options) for alpha in alphas]
 
     def all(self) -> list[TrainedVector]:
         with self._saved() as saved:
@@ -194,5 +179,25 @@ class Vectors:
 def _alphas(terms: list[tuple[TrainedVector, float]], alpha: float | None) -> dict[str, float]:
     if alpha is not None:
         return {trained.name: strength * alpha for trained, strength in terms}
-    scale = shared_scale([trained.vector for trained, _ in terms], [s for _, s in terms])
-    return {t.name: scale * abs(s) * (t.toward if s >= 0 else t.away) for t, s in terms}
+    alone = {t.name: abs(s) * (t.toward if s >= 0 else t.away) for t, s in terms}
+    scale = shared_scale([(trained.vector, alone[trained.name]) for trained, _ in terms])
+    return {name: scale * each for name, each in alone.items()}
+
+
+def _read_examples(source: Examples, label: str) -> list[str]:
+    """Return the lines that are not empty. Text in place of a list is a file's path."""
+    if isinstance(source, str | os.PathLike):
+        try:
+            with Path(source).open(encoding="utf-8-sig") as lines:
+                return _read_examples(lines, str(source))
+        except UnicodeDecodeError as error:
+            raise UsageError(f"{source} is not UTF-8 text. Save it as UTF-8.") from error
+        except OSError as error:
+            raise UsageError(f"cannot read {source}: {error.strerror}.") from error
+    examples = list(islice(filter(None, map(str.strip, source)), MAX_EXAMPLES + 1))
+    if not FOLDS <= len(examples) <= MAX_EXAMPLES:
+        amount = "few" if len(examples) < FOLDS else "many"
+        raise UsageError(
+            f"{label} has too {amount} examples. Give {FOLDS} to {MAX_EXAMPLES:,}, one to a line."
+        )
+    return examples

@@ -2,6 +2,8 @@ import json
 import shutil
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from types import SimpleNamespace
 
@@ -97,7 +99,7 @@ def test_vectors_live_beside_a_catalog_until_deleted():
         (("generate", "a", "--toward", "nise"), 1, 'Did you mean "nice"'),
         (("generate", "a", "--toward", "nice", "--model", "other"), 2, "other weights"),
         (("generate", "a", "--toward", "nice", "--away", "nice"), 2, "named twice"),
-        (("generate", "a", "--toward", "nice", "--alpha", "nan"), 2, "alpha must be"),
+        (("generate", "a", "--toward", "nice", "--alpha", "nan"), 2, "alpha is not valid"),
         (("generate", "a", "--toward", "nice", "--tokens", "64"), 2, "holds 64"),
         (("generate", "a <end>", "--toward", "nice"), 2, "control token"),
         (("generate", "a"), 2, "--model"),
@@ -181,3 +183,18 @@ def test_calibration_stops_at_surprise_one_way_and_at_loops_the_other():
     model.perplexity = lambda _: 30 if pushes[-1][1] > 0.5 else 10
     model.complete = lambda *_: [Completion("", [], [1] * 9 if pushes[-1][1] < -0.2 else [1, 2, 3])]
     assert soundness.calibrate(model, vector, print) == pytest.approx((0.48, -0.19), rel=0.07)
+
+
+def test_threads_that_share_a_model_write_what_each_would_alone():
+    model, vectors = LanguageModel(tiny_model(), tiny_tokenizer()), Vectors()
+    nice = vectors.get("nice")
+    vectors.all = lambda: [nice]  # an embedded store is open in one place at a time
+    model.model.register_forward_pre_hook(lambda *_: time.sleep(0.002))  # lets other threads run
+
+    def write(alpha):
+        return vectors.generate("lamp", toward="nice", alpha=alpha, model=model, tokens=8)
+
+    alphas = [-2, 0, 2, 1]
+    with ThreadPoolExecutor(4) as pool:
+        together = list(pool.map(write, alphas))
+    assert together == list(map(write, alphas))

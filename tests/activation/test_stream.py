@@ -1,3 +1,5 @@
+from contextlib import suppress
+
 import numpy as np
 import pytest
 import torch
@@ -149,6 +151,28 @@ def test_examples_that_differ_only_by_chance_are_refused():
         fit_vector(noise(0), noise(1))
 
 
+def share_that_passes(count, width, gap=0.0, topics=0.0, trials=300):
+    chance, passed = np.random.default_rng(0), 0
+    for _ in range(trials):
+        sides = chance.normal(size=(2, count, 12, width))
+        sides += topics * chance.normal(size=(count, 12, width))  # the same in a pair's halves
+        sides[0] += gap
+        with suppress(ProbeError):
+            passed += bool(fit_vector(*(Residuals(s, np.ones((count, 12))) for s in sides)))
+    return passed / trials
+
+
+@pytest.mark.parametrize("count", [4, 8, 24])
+@pytest.mark.parametrize(("width", "topics"), [(2, 0), (32, 0), (32, 2)])
+def test_noise_seldom_passes_at_any_size(count, width, topics):
+    assert share_that_passes(count, width, topics=topics) <= 0.05
+
+
+@pytest.mark.parametrize("count", [4, 8, 24])
+def test_a_difference_that_all_pairs_share_passes_at_any_size(count):
+    assert share_that_passes(count, 32, gap=1, topics=1, trials=20) >= 0.95
+
+
 @pytest.mark.parametrize("limit", [0.05, 0.3, 1.5])
 def test_calibration_ends_just_under_the_limit(limit):
     assert limit / 1.12 < largest_alpha(lambda alpha: alpha <= limit) <= limit
@@ -161,6 +185,12 @@ def test_calibration_never_returns_an_unsound_alpha():
 
 def test_vectors_together_push_no_further_than_the_strongest():
     vector = any_vector(0)
-    assert shared_scale([vector], [3]) == 1
-    assert shared_scale([vector, vector], [1, 1]) == pytest.approx(0.5)
-    assert shared_scale([vector, vector], [1, -1]) == 1
+    assert shared_scale([(vector, 3)]) == 1
+    assert shared_scale([(vector, 1), (vector, 1)]) == pytest.approx(0.5)
+    assert shared_scale([(vector, 1), (vector, -1)]) == 1
+    assert shared_scale([(vector, 0.9), (vector, 0.1)]) == pytest.approx(0.9)
+
+
+def test_pushes_at_different_layers_do_not_cancel():
+    early, late = any_vector(0), any_vector(2, norm=50.0)
+    assert shared_scale([(early, 0.4), (late, -0.4)]) == pytest.approx(0.5)

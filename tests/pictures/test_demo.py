@@ -15,7 +15,7 @@ from steerable_search.cli import main
 from steerable_search.demo.picture import HITS
 from steerable_search.demo.shop import QUERY
 from steerable_search.pictures import results_page, sweep_sheet
-from steerable_search.pictures.contact import HEADER, LABEL, LEFT, MARGIN, SIDE, STRIP
+from steerable_search.pictures.sheets import HEADER, LABEL, LEFT, MARGIN, SIDE, STRIP
 from tests.catalogs import garments
 
 

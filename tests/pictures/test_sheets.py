@@ -3,7 +3,7 @@ from PIL import ImageColor
 
 from steerable_search import SearchRequest
 from steerable_search.pictures import sweep_sheet
-from steerable_search.pictures.contact import MARGIN, MET, UNMET, Strip, contact_sheet
+from steerable_search.pictures.sheets import MARGIN, MET, UNMET, Strip, contact_sheet
 from steerable_search.pictures.tiles import Tile
 
 

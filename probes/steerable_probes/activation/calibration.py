@@ -1,7 +1,9 @@
 """How far a vector can push before the model's output stops being sound."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from math import sqrt
+from typing import Any
 
 import numpy as np
 
@@ -23,9 +25,15 @@ def largest_alpha(is_sound: Callable[[float], bool]) -> float:
     return sound
 
 
-def shared_scale(vectors: Sequence[SteeringVector], strengths: Sequence[float]) -> float:
-    """Return the factor by which vectors, each calibrated alone, push no further together than
-    the strongest of them. Strengths are signed."""
-    pushes = [s * vector.direction.vector for vector, s in zip(vectors, strengths, strict=True)]
-    together = float(np.linalg.norm(np.sum(pushes, axis=0)))
-    return min(1.0, max(map(abs, strengths)) / together) if together and len(pushes) > 1 else 1.0
+def shared_scale(pushes: Sequence[tuple[SteeringVector, float]]) -> float:
+    """Return the factor by which (vector, α) pairs, each calibrated alone, push no further
+    together than the strongest of them, as a share of the residual's norm."""
+    if len(pushes) < 2:
+        return 1.0
+    by_layer = defaultdict[int, Any](float)
+    for vector, alpha in pushes:
+        by_layer[vector.layer] += alpha * vector.direction.vector
+    shifts = np.array(list(by_layer.values()))
+    # Pushes at different layers never cancel: the blocks between them feel the first in full.
+    together = sqrt(np.abs(shifts @ shifts.T).sum())
+    return min(1.0, max(abs(alpha) for _, alpha in pushes) / together) if together else 1.0

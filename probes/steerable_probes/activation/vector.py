@@ -9,13 +9,17 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from steerable_probes.arrays import Matrix, Vector
+from steerable_probes.arrays import Matrix, Vector, normalize
 from steerable_probes.direction import Direction, mean_difference
 from steerable_probes.errors import ProbeError
 from steerable_probes.metrics import auc
 
 FOLDS = 4
 MIN_AUC = 0.7
+# Under 5%, and above the 1 in 35 that is the best that four examples a side can show.
+MAX_CHANCE = 0.035
+SHUFFLES = 4000
+_ADVICE = "Give more examples, in pairs that differ in just one way."
 
 
 @dataclass(frozen=True)
@@ -56,7 +60,13 @@ def fit_vector(
         best = max(vector.auc for _, vector in candidates)
         raise ProbeError(
             f"the model cannot tell held-out positives from negatives (AUC {best:.2f}, and"
-            f" {MIN_AUC} is needed). Give more examples, in pairs that differ in just one way."
+            f" {MIN_AUC} is needed). {_ADVICE}"
+        )
+    # With few examples, some layer reaches that AUC by luck.
+    if (chance := _chance(positives, negatives, layers)) > MAX_CHANCE:
+        raise ProbeError(
+            f"the model cannot tell positives from negatives better than chance ({chance:.1%} of"
+            f" random splits do as well, and {MAX_CHANCE:.1%} may). {_ADVICE}"
         )
     return max(reliable, key=lambda candidate: candidate[0])[1]
 
@@ -78,3 +88,25 @@ def _candidate(
     gap = float(scores[positive].mean() - scores[~positive].mean()) / norm
     direction = mean_difference(states[positive], states[~positive])
     return gap, SteeringVector(direction, layer, norm, auc(scores, positive))
+
+
+def _chance(positives: Residuals, negatives: Residuals, layers: list[int]) -> float:
+    """A permutation test: return the share of shuffled labelings that fit as well as the true one.
+
+    The fit is how much more alike examples are within a side than across, over all the layers.
+    """
+    states = np.concatenate([positives.states[:, layers], negatives.states[:, layers]])
+    points = normalize(states - states.mean(axis=0)).reshape(len(states), -1)
+    lines = np.r_[: len(positives.states), : len(negatives.states)]
+    # The halves of a pair are alike whatever their labels, so they are not compared.
+    compared = (lines[:, None] != lines).astype(np.float32)
+    alike = compared * (points @ points.T)
+    signs = np.where(np.arange(len(states)) < len(positives.states), 1, -1).astype(np.float32)
+    labelings = np.tile(signs, (SHUFFLES + 1, 1))
+    labelings[1:] = np.random.default_rng(0).permuted(labelings[1:], axis=1)
+    # Each is a sum over the comparisons within a side, less the sum over those across.
+    sums, counts = (((labelings @ each) * labelings).sum(axis=1) for each in (alike, compared))
+    within = (alike.sum() + sums) / (compared.sum() + counts)
+    across = (alike.sum() - sums) / (compared.sum() - counts)
+    fits = within - across
+    return float(np.mean(fits >= fits[0] - 1e-5))  # the same split may round differently
