@@ -27,8 +27,9 @@ jobs:
         with:
           python-version: "3.12"
           cache: pip
-      - run: pip install --index-url https://download.pytorch.org/whl/cpu torch torchvision
-      - run: pip install --editable '.[dev]'
+          cache-dependency-path: constraints.txt
+      - run: pip install -c constraints.txt --no-deps --index-url https://download.pytorch.org/whl/cpu torch torchvision
+      - run: pip install -c constraints.txt --editable '.[dev]'
       - run: pytest tests/store
         env:
           QDRANT_URL: http://127.0.0.1:6333
