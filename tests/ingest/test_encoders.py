@@ -19,8 +19,9 @@ from steerable_ingest.encoders import EncoderChoice, cache, export, pretrained
 from steerable_ingest.encoders.canvas import drawn_image, nearest_canvas, padded
 from steerable_ingest.encoders.encoder import ImageEncoder
 from steerable_ingest.encoders.network import VitNetwork
-from steerable_ingest.encoders.runtimes import TorchRuntime
+from steerable_ingest.encoders.runtimes import OnnxRuntime, TorchRuntime
 from steerable_ingest.errors import IngestError
+from steerable_search import Catalog, SteerError
 
 SIZES = [(256, 256), (170, 256), (256, 200), (256, 12), (1, 1)]
 
@@ -190,3 +191,22 @@ def test_an_export_prints_nothing_and_leaves_the_hosts_logging_alone(tmp_path, m
     command = [sys.executable, "-c", host, f"timm:local-dir:{tmp_path}"]
     ended = subprocess.run(command, capture_output=True, text=True, check=True)
     assert (json.loads(ended.stdout), ended.stderr) == ([5, 0], "")
+
+
+def test_a_catalog_of_wrong_vectors_is_told_a_copy_that_mends_it(tmp_path, monkeypatch, images):
+    (photos := tmp_path / "photos").mkdir()
+    for number, image in enumerate(images[:2]):
+        image.save(photos / f"{number}.png")
+    run = OnnxRuntime.run
+    with monkeypatch.context() as faulty, Catalog.open(tmp_path / "old") as old:
+        faulty.setattr(OnnxRuntime, "run", lambda *given: [np.abs(tap) for tap in run(*given)])
+        old.ingest(photos)
+    images[2].save(photos / "2.png")
+    with Catalog.open(tmp_path / "old") as old:
+        for call in (lambda: old.search(image=images[0]), lambda: old.ingest(photos)):
+            with pytest.raises(SteerError, match=r"steer copy NEW_STORE --encoder dinov2$"):
+                call()
+        old.copy(tmp_path / "new", encoder="dinov2")
+    with Catalog.open(tmp_path / "new") as new:
+        best = new.search(image=images[0])[0]
+    assert (best.id, best.score) == ("0.png", pytest.approx(1, abs=0.01))

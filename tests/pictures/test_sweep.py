@@ -62,7 +62,7 @@ def test_json_has_each_rows_step_share_and_hits(wardrobe):
         ({}, {"strengths": []}, "1 to 12 rows"),
         ({}, {"alphas": range(13)}, "1 to 12 rows"),
         ({}, {"strengths": [1], "alphas": [1]}, "not both"),
-        ({}, {"strengths": [-1]}, "from 0 to"),
+        ({}, {"strengths": [-1]}, "strength is not valid"),
     ],
 )
 def test_a_sweep_that_makes_no_sense_is_refused(wardrobe, changes, steps, message):

@@ -19,6 +19,7 @@ MIN_AUC = 0.7
 # Under 5%, and above the 1 in 35 that is the best that four examples a side can show.
 MAX_CHANCE = 0.035
 SHUFFLES = 4000
+MIN_PAIRS = 6  # fewer cannot be swapped in enough ways to show so small a chance
 _ADVICE = "Give more examples, in pairs that differ in just one way."
 
 
@@ -101,12 +102,21 @@ def _chance(positives: Residuals, negatives: Residuals, layers: list[int]) -> fl
     # The halves of a pair are alike whatever their labels, so they are not compared.
     compared = (lines[:, None] != lines).astype(np.float32)
     alike = compared * (points @ points.T)
-    signs = np.where(np.arange(len(states)) < len(positives.states), 1, -1).astype(np.float32)
-    labelings = np.tile(signs, (SHUFFLES + 1, 1))
-    labelings[1:] = np.random.default_rng(0).permuted(labelings[1:], axis=1)
+    labelings = _labelings(len(positives.states), len(negatives.states))
     # Each is a sum over the comparisons within a side, less the sum over those across.
     sums, counts = (((labelings @ each) * labelings).sum(axis=1) for each in (alike, compared))
     within = (alike.sum() + sums) / (compared.sum() + counts)
     across = (alike.sum() - sums) / (compared.sum() - counts)
     fits = within - across
     return float(np.mean(fits >= fits[0] - 1e-5))  # the same split may round differently
+
+
+def _labelings(positives: int, negatives: int) -> Matrix:
+    """Return rows of signs: the true labels, and then shuffles of them."""
+    true, chance = np.repeat([1, -1], [positives, negatives]), np.random.default_rng(0)
+    if positives == negatives >= MIN_PAIRS:
+        # Swapped within each pair, so that what its halves share does not count as noise.
+        shuffled = true * np.tile(chance.choice([1, -1], (SHUFFLES, positives)), 2)
+    else:
+        shuffled = chance.permuted(np.tile(true, (SHUFFLES, 1)), axis=1)
+    return np.vstack([true, shuffled]).astype(np.float32)
