@@ -1,8 +1,13 @@
 // The service's routes. Addresses are relative, so that the page works under a proxy's prefix.
 
-import { askForKey, storedKey } from "./key.js";
+import { byId } from "./dom.js";
 
 const IDS_AT_ONCE = 50;
+const STORED_AS = "steer-api-key";
+let asking;
+
+/** The API key is kept for this tab only, and never enters the address or a snippet. */
+export const storedKey = () => sessionStorage.getItem(STORED_AS);
 
 export async function loadCatalog(signal) {
   const [info, { probes }] = await Promise.all([
@@ -68,4 +73,24 @@ async function send(route, options) {
   }
   const answer = await response.json().catch(() => null); // a proxy's error is not JSON
   throw new Error(answer?.error?.message ?? `The service answered with status ${response.status}.`);
+}
+
+/** Resolve to whether a key was given. Requests that are refused together share one prompt. */
+function askForKey() {
+  asking ??= new Promise((resolve) => {
+    const dialog = byId("key-prompt");
+    byId("key-reason").textContent = storedKey()
+      ? "The service refused that key. Check it and try again."
+      : "Whoever runs the service has it. It is kept until you close this tab.";
+    dialog.returnValue = "";
+    dialog.onclose = () => {
+      const given = dialog.returnValue === "given";
+      if (given) sessionStorage.setItem(STORED_AS, byId("key").value.trim());
+      byId("key-form").reset();
+      asking = undefined;
+      resolve(given);
+    };
+    dialog.showModal();
+  });
+  return asking;
 }

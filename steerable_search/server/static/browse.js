@@ -2,9 +2,7 @@
 
 import { browse } from "./api.js";
 import { card } from "./cards.js";
-import { byId, fill, h } from "./dom.js";
-import { latest } from "./latest.js";
-import { empty, failure, placeholders } from "./states.js";
+import { byId, count, empty, failure, fill, h, latest, placeholders } from "./dom.js";
 
 const PAGE = 48;
 const run = latest(byId("browse"));
@@ -13,8 +11,8 @@ let listed; // the address of the list, which is kept for the way back from a se
 export function showItems({ find }, catalog) {
   document.title = `${find || "Catalog"} · Steerable search`;
   fill(byId("browse-title"), find ? `Items with “${find}”` : "Pick an item, then steer from it");
-  const count = `${catalog.items.toLocaleString("en-US")} item${catalog.items === 1 ? "" : "s"}`;
-  fill(byId("browse-hint"), `${count} in the catalog. You can also drop or paste a photo here.`);
+  const size = `${count(catalog.items)} item${catalog.items === 1 ? "" : "s"}`;
+  fill(byId("browse-hint"), `${size} in the catalog. You can also drop or paste a photo here.`);
   if (listed === location.search) return;
   listed = location.search;
   fill(byId("items"), placeholders(PAGE / 2));
@@ -38,10 +36,7 @@ function addPage(words, cursor) {
     },
     (error) => {
       clear();
-      fill(
-        end,
-        failure(error, () => addPage(words, cursor)),
-      );
+      fill(end, failure(error, () => addPage(words, cursor)));
     },
   );
 }
@@ -54,6 +49,6 @@ async function nextItems(words, cursor, signal) {
 
 function nothing(words) {
   return words
-    ? empty("No item has these words", h("p", {}, "Try fewer words, or an item’s id."))
-    : empty("The catalog is empty", h("code", {}, "steer ingest products.csv"));
+    ? empty("No item has these words", h("p", "Try fewer words, or an item’s id."))
+    : empty("The catalog is empty", h("code", "steer ingest products.csv"));
 }

@@ -1,15 +1,12 @@
 // Starts the page, and shows the view that the address names.
 
-import { current, from, go, watch } from "./address.js";
+import { current, from, go, href, watch } from "./address.js";
 import { loadCatalog } from "./api.js";
 import { showItems } from "./browse.js";
-import { buildControls } from "./controls.js";
-import { byId, fill, h } from "./dom.js";
-import { latest } from "./latest.js";
-import { acceptPhotos } from "./photo.js";
+import { byId, failure, fill, h, latest, placeholders } from "./dom.js";
 import { showReport } from "./report.js";
 import { showSearch } from "./search.js";
-import { failure, placeholders } from "./states.js";
+import { buildControls } from "./steering.js";
 
 const VIEWS = { browse: showItems, search: showSearch, probes: showReport };
 const run = latest(byId("start"));
@@ -43,14 +40,7 @@ function show() {
   VIEWS[view](state, catalog);
 
   // Steering stays where it is. Anything else is a new page, to the eye and to the keyboard.
-  const place = JSON.stringify([
-    view,
-    state.item,
-    state.text,
-    state.photo,
-    state.find,
-    state.probe,
-  ]);
+  const place = href({ ...state, toward: [], away: [], keep: [], strength: 1, where: "" });
   if (place === shownPlace) return;
   byId("words").value = state.find || state.text;
   if (shownPlace) {
@@ -62,6 +52,33 @@ function show() {
 
 function reveal(id) {
   for (const view of document.querySelectorAll(".view")) view.hidden = view.id !== id;
+}
+
+/** The three ways to give a photo: choose it, drop it or paste it. */
+function acceptPhotos() {
+  const chooser = byId("file");
+  const zone = byId("drop-zone");
+  byId("by-photo").onclick = () => chooser.click();
+  chooser.onchange = () => {
+    searchWith(chooser.files[0]);
+    chooser.value = ""; // so that the same file can be chosen again
+  };
+  addEventListener("paste", (event) => searchWith(event.clipboardData.files[0]));
+  addEventListener("dragover", (event) => {
+    if (!event.dataTransfer.types.includes("Files")) return;
+    event.preventDefault();
+    zone.hidden = false;
+  });
+  zone.ondragleave = () => (zone.hidden = true);
+  addEventListener("drop", (event) => {
+    zone.hidden = true;
+    if (event.dataTransfer.files.length) event.preventDefault();
+    searchWith(event.dataTransfer.files[0]);
+  });
+}
+
+function searchWith(file) {
+  if (file) go(from({ photo: file.name, file }));
 }
 
 byId("finder").onsubmit = (event) => {

@@ -2,12 +2,9 @@
 
 import { href } from "./address.js";
 import { lookUp } from "./api.js";
-import { card, percent, readings } from "./cards.js";
-import { byId, fill, h } from "./dom.js";
-import { latest } from "./latest.js";
-import { empty, failure, noProbes, noteList, placeholders } from "./states.js";
-import { swatch } from "./swatches.js";
-import { label } from "./terms.js";
+import { card, readings, swatch } from "./cards.js";
+import { byId, count, empty, failure, fill, h, label, latest } from "./dom.js";
+import { noProbes, noteList, percent, placeholders } from "./dom.js";
 
 const KINDS = {
   "one-of": "Each item has one value.",
@@ -17,7 +14,6 @@ const KINDS = {
 };
 const view = byId("probes");
 const run = latest(view);
-const count = (number) => number.toLocaleString("en-US");
 
 export function showReport(state, { probes, reload }) {
   const report = state.probe ? probes.find(({ name }) => name === state.probe) : probes[0];
@@ -29,7 +25,7 @@ export function showReport(state, { probes, reload }) {
   const top = [h("nav", { "aria-label": "Probes" }, probes.map(tab)), report && overview(report)];
   const missing = probes.length ? empty(`There is no probe “${state.probe}”`) : noProbes();
   document.title = `${report ? label(report.name) : "Probes"} · Steerable search`;
-  fill(view, top, report ? h("ul.grid", {}, placeholders(6)) : missing);
+  fill(view, top, report ? h("ul.grid", placeholders(6)) : missing);
   run(
     async (signal) => report && lookUp(idsIn(report), signal),
     (itemOf) =>
@@ -46,37 +42,20 @@ function idsIn({ typical, disputed }) {
 }
 
 function overview(report) {
+  const { kind, labels, accuracy, majority, auc, required_auc, photos, items, disputed } = report;
   const figure = (name, value, meaning) =>
-    h("div", {}, h("dt", {}, name), h("dd", {}, value), h("dd", {}, meaning));
-  const trained = new Date(1000 * report.trained_at).toLocaleDateString("en-US", {
-    dateStyle: "long",
-  });
+    h("div", h("dt", name), h("dd", value), h("dd", meaning));
+  const day = new Date(1000 * report.trained_at).toLocaleDateString("en-US", { dateStyle: "long" });
+  const source = `${KINDS[kind]} Learned from ${labels} on ${day}.`;
+  const toDisputes = h("a", { href: "#disputed" }, "See the labels");
   return [
-    h(
-      "header.intro",
-      {},
-      h("h1", {}, label(report.name)),
-      h("p", {}, `${KINDS[report.kind]} Learned from ${report.labels} on ${trained}.`),
-    ),
+    h("header.intro", h("h1", label(report.name)), h("p", source)),
     h(
       "dl.figures",
-      {},
-      figure(
-        "Read correctly",
-        percent(report.accuracy),
-        `Guessing gets ${percent(report.majority)}`,
-      ),
-      figure(
-        "Tells values apart (AUC)",
-        report.auc.toFixed(2),
-        `${report.required_auc.toFixed(2)} is needed`,
-      ),
-      figure("Photos learned from", count(report.photos), `Among ${count(report.items)} items`),
-      figure(
-        "Surest disputes",
-        count(report.disputed.length),
-        h("a", { href: "#disputed" }, "See the labels"),
-      ),
+      figure("Read correctly", percent(accuracy), `Guessing gets ${percent(majority)}`),
+      figure("Tells values apart (AUC)", auc.toFixed(2), `${required_auc.toFixed(2)} is needed`),
+      figure("Photos learned from", count(photos), `Among ${count(items)} items`),
+      figure("Surest disputes", count(disputed.length), toDisputes),
     ),
     noteList(notes(report)),
   ];
@@ -95,40 +74,24 @@ function notes({ notes, entangled, rare }) {
 
 function typical(report, itemOf) {
   const strip = (title, ids) =>
-    h(
-      "div",
-      {},
-      h("h4", {}, title),
-      h(
-        "ul",
-        {},
-        ids.map((id) => card(itemOf(id))),
-      ),
-    );
+    ids.length > 0 && h("div", h("h4", title), h("ul", ids.map((id) => card(itemOf(id)))));
   const row = ({ value, photos, auc }) => {
     const { most = [], least = [] } = report.typical.find((each) => each.value === value) ?? {};
     return h(
       "div.value-row",
-      {},
       h(
         "div",
-        {},
-        h("h3", {}, swatch(value), report.kind === "numeric" && "About ", value),
-        h("p", {}, `${count(photos)} photos`, auc !== null && ` · AUC ${auc.toFixed(2)}`),
+        h("h3", swatch(value), report.kind === "numeric" && "About ", value),
+        h("p", `${count(photos)} photos`, auc !== null && ` · AUC ${auc.toFixed(2)}`),
       ),
-      most.length > 0 && strip("Most typical", most),
-      least.length > 0 && strip("Least typical", least),
+      strip("Most typical", most),
+      strip("Least typical", least),
     );
   };
   return h(
     "section",
-    {},
-    h("h2", {}, "Most and least typical items"),
-    h(
-      "p",
-      {},
-      "Among the items labeled with each value. Every score is on products it had not seen.",
-    ),
+    h("h2", "Most and least typical items"),
+    h("p", "Among the items labeled with each value. Every score is on products it had not seen."),
     report.values.map(row),
   );
 }
@@ -143,10 +106,10 @@ function disputed({ name, disputed }, itemOf) {
   return h(
     "section",
     { id: "disputed", tabindex: -1 },
-    h("h2", {}, "Disputed labels"),
+    h("h2", "Disputed labels"),
     disputed.length
-      ? h("p", {}, "The catalog states one value, and the photo looks like another. Surest first.")
-      : h("p", {}, "None: the probe is sure of no mistake in the catalog’s labels."),
-    h("ul.grid", {}, disputed.map(dispute)),
+      ? h("p", "The catalog states one value, and the photo looks like another. Surest first.")
+      : h("p", "None: the probe is sure of no mistake in the catalog’s labels."),
+    h("ul.grid", disputed.map(dispute)),
   );
 }

@@ -1,8 +1,7 @@
 // The query as curl and as Python. Both read the key from the environment.
 
-import { pairs, searchRoute } from "./api.js";
+import { pairs, searchRoute, storedKey } from "./api.js";
 import { byId, fill, h } from "./dom.js";
-import { storedKey } from "./key.js";
 
 const forShell = (text) => `'${text.replaceAll("'", "'\\''")}'`;
 // JSON's strings, numbers and lists are also Python's.
@@ -15,8 +14,8 @@ export function showSnippets(request, photo) {
     byId("snippets"),
     snippet("curl", curl(url, request, photo)),
     snippet("Python", python(url, request, photo)),
-    photo && h("p", {}, "Run it in the folder that holds the photo."),
-    storedKey() && h("p", {}, "Set STEER_API_KEY to your key first."),
+    photo && h("p", "Run it in the folder that holds the photo."),
+    storedKey() && h("p", "Set STEER_API_KEY to your key first."),
   );
   byId("code").showModal();
 }
@@ -67,5 +66,5 @@ function snippet(language, code) {
     }
   };
   const button = h("button.quiet", { type: "button", onclick: copy }, `Copy ${language}`);
-  return [h("header", {}, h("h3", {}, language), button), block];
+  return [h("header", h("h3", language), button), block];
 }
