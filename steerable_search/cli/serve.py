@@ -2,68 +2,64 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from steerable_search.cli.options import Command, pass_catalog
+from steerable_search.cli.options import pass_catalog
 from steerable_search.cli.terminal import note
 
 if TYPE_CHECKING:
     from steerable_search import Catalog
 
+# Each has a variable: STEER_, and its name among the `Settings`.
+setting = partial(click.option, show_envvar=True)
 
-def _setting(name: str, variable: str, help: str, **details: Any) -> Callable[[Command], Command]:
-    return click.option(*name.split(), envvar=variable, show_envvar=True, help=help, **details)
 
-
-@click.command()
-@_setting(
+@click.command(context_settings={"auto_envvar_prefix": "STEER"})
+@setting(
     "--host",
-    "STEER_HOST",
-    "The address to listen on. Any but loopback needs a key.",
     default="127.0.0.1",
     show_default=True,
+    help="The address to listen on. Any but loopback needs a key.",
 )
-@_setting(
+@setting(
     "--port",
-    "STEER_PORT",
-    "0 takes a free one.",
     default=8000,
     show_default=True,
     type=click.IntRange(0, 65535),
+    help="0 takes a free one.",
 )
-@_setting("--api-key", "STEER_API_KEY", "The key that searches need.", default="", metavar="KEY")
-@_setting("--admin-key", "STEER_ADMIN_KEY", "The key that writes need.", default="", metavar="KEY")
-@_setting(
+@setting("--api-key", default="", metavar="KEY", help="The key that searches need.")
+@setting("--admin-key", default="", metavar="KEY", help="The key that writes need.")
+@setting(
     "--public-fields",
-    "STEER_PUBLIC_FIELDS",
-    "What a search key sees beside the probes' attributes, in place of"
-    " id,group,title,price,link,image.",
     metavar="A,B,...",
+    help="What a search key sees beside the probes' attributes, in place of"
+    " id,group,title,price,link,image.",
 )
-@_setting(
-    "--server-name server_names",
-    "STEER_SERVER_NAMES",
-    "A host name by which the service is reached, as through a proxy. Repeatable.",
+@setting(
+    "--server-name",
+    "server_names",
     multiple=True,
     metavar="NAME",
+    help="A host name by which the service is reached, as through a proxy. Repeatable.",
 )
-@_setting(
-    "--feed-folder feed_folders",
-    "STEER_FEED_FOLDERS",
-    "A folder whose feeds and photos an ingest job may read. Repeatable.",
+@setting(
+    "--feed-folder",
+    "feed_folders",
     multiple=True,
     type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="A folder whose feeds and photos an ingest job may read. Repeatable.",
 )
-@_setting(
-    "--allow-host allow_hosts",
-    "STEER_ALLOW_HOSTS",
-    "A private host from which feeds and photos may be downloaded. Repeatable.",
+@setting(
+    "--allow-host",
+    "allow_hosts",
     multiple=True,
     metavar="HOST",
+    help="A private host from which feeds and photos may be downloaded. Repeatable.",
 )
 @pass_catalog
 def serve(catalog: Catalog, port: int, public_fields: str | None, **options: Any) -> None:

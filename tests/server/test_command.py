@@ -9,6 +9,7 @@ import httpx
 from click.testing import CliRunner
 
 from steerable_search.cli import main
+from steerable_search.server import Settings
 from tests.server.shop import ADMIN, ADMIN_KEY, ITEM
 
 
@@ -29,6 +30,27 @@ def test_it_serves_until_it_is_told_to_stop_and_logs_no_key(catalog):
             process.terminate()
         assert ADMIN_KEY not in process.stdout.read()
     assert process.returncode == 0
+
+
+def test_each_setting_has_its_variable(trained_store, tmp_path, monkeypatch):
+    started = []
+    monkeypatch.setattr("steerable_search.server.run", lambda *given: started.extend(given[1:3]))
+    variables = {
+        "STEER_HOST": "localhost",
+        "STEER_PORT": "81",
+        "STEER_API_KEY": "search",
+        "STEER_ADMIN_KEY": "admin",
+        "STEER_PUBLIC_FIELDS": "a,b",
+        "STEER_SERVER_NAMES": "a.example b.example",
+        "STEER_FEED_FOLDERS": str(tmp_path),
+        "STEER_ALLOW_HOSTS": "c.example",
+    }
+    CliRunner().invoke(main, ["serve", "--store", str(trained_store)], env=variables)
+    names = ("a.example", "b.example")
+    settings = Settings(
+        "localhost", "search", "admin", ["a", "b"], names, (tmp_path,), ("c.example",)
+    )
+    assert started == [settings, 81]
 
 
 def test_it_says_why_it_cannot_start(trained_store, tmp_path):
