@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pillow_heif
-from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
 
 from steerable_ingest.errors import RowError
 from steerable_ingest.originals import read_file
@@ -19,17 +19,6 @@ pillow_heif.register_heif_opener(thumbnails=False)
 FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "GIF", "BMP", "TIFF")
 MAX_PIXELS = 80_000_000
 THUMBNAIL_SIDE = 224
-
-# Not ImageOps.exif_transpose: it rewrites the other tags, and fails on those it cannot.
-_UPRIGHT = {
-    2: Image.Transpose.FLIP_LEFT_RIGHT,
-    3: Image.Transpose.ROTATE_180,
-    4: Image.Transpose.FLIP_TOP_BOTTOM,
-    5: Image.Transpose.TRANSPOSE,
-    6: Image.Transpose.ROTATE_270,
-    7: Image.Transpose.TRANSVERSE,
-    8: Image.Transpose.ROTATE_90,
-}
 
 
 def decode(data: bytes, side: int, max_pixels: int = MAX_PIXELS) -> Image.Image:
@@ -66,13 +55,15 @@ def open_image(image: str | os.PathLike[str] | bytes | Image.Image, side: int) -
 def as_viewed(image: Image.Image, side: int) -> Image.Image:
     """Return a whole, upright sRGB copy on white, at most `side` pixels on its longer side."""
     image.load()
-    turn = _UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
     small = _reduced(_in_plain_mode(image), side)
     alpha = small.getchannel("A") if small.mode in ("LA", "RGBA") else None
     colors = _in_srgb(small.convert(small.mode.rstrip("A")), image.info.get("icc_profile"))
     viewed = Image.new("RGB", small.size, "white")
     viewed.paste(colors, mask=alpha)
-    return viewed if turn is None else viewed.transpose(turn)
+    # Only this tag is passed on: exif_transpose rewrites the others, and fails on some.
+    orientation = ExifTags.Base.Orientation
+    viewed.getexif()[orientation] = image.getexif().get(orientation, 1)
+    return ImageOps.exif_transpose(viewed)
 
 
 def thumbnail(image: Image.Image) -> bytes:

@@ -1,23 +1,41 @@
 """Fetch and embed each distinct image once, in threads that overlap."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from typing import Any, NamedTuple
+from itertools import islice
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from steerable_ingest.download import FETCH_THREADS, Downloader
 from steerable_ingest.errors import RowError
-from steerable_ingest.item import Item, Photo
+from steerable_ingest.item import Item, Photo, Taps
 from steerable_ingest.originals import Original, photo_key, read_original
 from steerable_ingest.worker.ledger import Entry, Ledger, Loaded
-from steerable_ingest.worker.protocols import Encoder
 from steerable_ingest.worker.writer import BatchWriter
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 # How far reading may run ahead of the encoder: enough to keep it busy during a write.
 IMAGES_AHEAD = 256
 BYTES_AHEAD = 128 * 2**20
 ROWS_AHEAD = 5000
 LOOKUP_SIZE = 32  # images to gather before asking the sink, unless the encoder would wait
+
+
+class Encoder(Protocol):
+    """Loads its model at the first `embed`, which `workers` threads may call at once."""
+
+    side: int  # images need no more pixels than this on their longer side
+
+    @property
+    def batch_size(self) -> int: ...
+
+    @property
+    def workers(self) -> int: ...
+
+    def embed(self, images: Sequence["Image"]) -> list[Taps]:
+        """Embed upright RGB images of any size."""
 
 
 class _Image(NamedTuple):
@@ -51,7 +69,7 @@ class PhotoLoader:
         self._to_embed: list[str] = []
         # Made when first needed: a run that embeds nothing asks nothing of the encoder.
         self._embedders: ThreadPoolExecutor | None = None
-        self._embedding: set[Future[dict[str, Photo | str]]] = set()
+        self._embedding: deque[Future[dict[str, Photo | str]]] = deque()  # oldest first
         self._images_ahead = IMAGES_AHEAD
 
     @property
@@ -62,7 +80,7 @@ class PhotoLoader:
     def request(self, entry: Entry) -> None:
         image = entry.row.image
         name = entry.row.location if image is None else photo_key(image)
-        if loaded := self._ledger.recall(name):
+        if loaded := self._ledger.images.get(name):
             self._on_loaded(entry, loaded)
             return
         self.waiting_rows += 1
@@ -76,7 +94,7 @@ class PhotoLoader:
 
     def advance(self, timeout: float) -> None:
         """Take in the results, waiting at most so long for one, and start what can be started."""
-        running: list[Future[Any]] = [*self._fetching, *self._embedding]
+        running: list[Future[Any]] = [*self._fetching, *islice(self._embedding, 1)]
         wait(running, timeout, FIRST_COMPLETED)
         self._take_fetched()
         self._take_embedded()
@@ -88,7 +106,7 @@ class PhotoLoader:
         self._fetchers.shutdown(wait=False, cancel_futures=True)
         if self._embedders:
             self._embedders.shutdown(cancel_futures=True)
-        self._embedding = {future for future in self._embedding if not future.cancelled()}
+        self._embedding = deque(future for future in self._embedding if not future.cancelled())
         self._take_embedded()
 
     def _room(self) -> int:
@@ -116,7 +134,7 @@ class PhotoLoader:
         key, stamp, data = original
         if data is None:
             self._finish(name, Loaded(key, stamp))
-        elif loaded := self._ledger.recall(key):
+        elif loaded := self._ledger.images.get(key):
             self._finish(name, loaded._replace(stamp=stamp))
         elif key in self._images:
             self._images[key].stamps[name] = stamp
@@ -140,23 +158,22 @@ class PhotoLoader:
         for start in range(0, len(unknown), size):
             batch = {key: self._images[key].data for key in unknown[start : start + size]}
             future = self._embedders.submit(_embed, batch, self._encoder, self._writer.dry_run)
-            self._embedding.add(future)
+            self._embedding.append(future)
 
     def _take_embedded(self) -> None:
-        for future in [future for future in self._embedding if future.done()]:
-            self._embedding.remove(future)
-            for key, outcome in future.result().items():
+        while self._embedding and self._embedding[0].done():
+            for key, outcome in self._embedding.popleft().result().items():
                 if isinstance(outcome, Photo):
                     self._writer.add_embedded(outcome)
                 self._finish_image(key, outcome if isinstance(outcome, str) else "")
 
     def _finish_image(self, key: str, failure: str = "") -> None:
-        self._ledger.remember(key, Loaded(key, failure=failure))
+        self._ledger.images[key] = Loaded(key, failure=failure)
         for name, stamp in self._images.pop(key).stamps.items():
             self._finish(name, Loaded(key, stamp, failure))
 
     def _finish(self, name: str, loaded: Loaded) -> None:
-        self._ledger.remember(name, loaded)
+        self._ledger.images[name] = loaded
         for entry in self._waiting.pop(name):
             self.waiting_rows -= 1
             self._on_loaded(entry, loaded)

@@ -15,10 +15,9 @@ from steerable_ingest.job import IngestOptions, IngestSummary
 from steerable_ingest.originals import is_unchanged_file
 from steerable_ingest.vectors import photo_of_vector
 from steerable_ingest.worker.ledger import Entry, Ledger, Loaded
-from steerable_ingest.worker.loader import PhotoLoader
-from steerable_ingest.worker.protocols import Encoder, Sink
+from steerable_ingest.worker.loader import Encoder, PhotoLoader
 from steerable_ingest.worker.prune import prune
-from steerable_ingest.worker.writer import BatchWriter
+from steerable_ingest.worker.writer import BatchWriter, Sink
 
 # Rows are looked up in the sink a chunk at a time. A chunk ends at the first of these.
 CHUNK_ROWS = 500
@@ -88,22 +87,27 @@ class Worker:
                 self._load(self._look_up(entries, may_defer=False))
             self._drain()
 
-    def _admit(self, rows: list[Row | Rejection]) -> list[Entry]:
-        """Return the first row of each id, and report the rejected and the contradicting ones.
+    def _admit(self, rows: list[Row | Rejection]) -> Iterator[Entry]:
+        """Yield the first row of each id, and report the rejected and the contradicting ones.
 
         Every shard notes every row, so that all agree on duplicates and on what has left.
         """
         self._rows_read += len(rows)
-        entries, conflicts = self._ledger.admit([row for row in rows if isinstance(row, Row)])
-        for rejection in [row for row in rows if isinstance(row, Rejection)] + conflicts:
-            self._ledger.note_rejected(rejection.id)
-            if rejection.garbled and not self._doubt:
-                self._doubt = f"a row that may name one cannot be read ({rejection.place})"
-            if self._options.in_shard(rejection.id or rejection.place):
-                self._reject(rejection)
-        return entries
+        for row in rows:
+            if isinstance(row, Row):
+                try:
+                    if entry := self._ledger.admit(row):
+                        yield entry
+                    continue
+                except RowError as error:
+                    row = row.with_availability(None).rejection(str(error))
+            self._ledger.rejected[row.id] = True
+            if row.garbled and not self._doubt:
+                self._doubt = f"a row that may name one cannot be read ({row.place})"
+            if self._options.in_shard(row.id or row.place):
+                self._reject(row)
 
-    def _look_up(self, entries: list[Entry], may_defer: bool) -> Iterator[Entry]:
+    def _look_up(self, entries: Iterable[Entry], may_defer: bool) -> Iterator[Entry]:
         """Yield the entries of this shard, each with its stored item."""
         # A row of fields alone goes to its stored item's shard, which takes a lookup to know.
         entries = [e for e in entries if not self._brings_photo(e.row) or self._in_shard(e.row)]
@@ -223,7 +227,7 @@ class Worker:
 
     def _report(self) -> None:
         summary, waiting = self._summary, self._loader.waiting_rows if self._loader else 0
-        summary.rows = self._rows_read - waiting - self._ledger.deferred
+        summary.rows = self._rows_read - waiting - self._ledger.deferred_rows
         summary.unused_photos = self._feed.unused_photos
         summary.seconds = time.monotonic() - self._started
         self._writer.update_summary()

@@ -1,28 +1,22 @@
 """Remove the items that left the feed, unless that looks like a mistake."""
 
-from itertools import islice
-
 from steerable_ingest.errors import IngestError
 from steerable_ingest.job import LISTED, Change, IngestOptions, IngestSummary
 from steerable_ingest.worker.ledger import Ledger
-from steerable_ingest.worker.protocols import Sink
-from steerable_ingest.worker.writer import BATCH_ITEMS
+from steerable_ingest.worker.writer import BATCH_ITEMS, Sink
 
 
 def prune(
     sink: Sink, ledger: Ledger, options: IngestOptions, summary: IngestSummary, doubt: str
 ) -> None:
-    in_scope = (
-        item.id
-        for item in sink.scan()
-        if item.source == options.source and options.in_shard(item.group or item.id)
-    )
     gone: list[str] = []
     # Without this run's additions, or a large enough wrong feed would replace the catalog.
     before = 0 if options.dry_run else -summary.added
-    while ids := list(islice(in_scope, BATCH_ITEMS)):
-        before += len(ids)
-        gone += ledger.absent(ids)
+    for item in sink.scan():
+        if item.source == options.source and options.in_shard(item.group or item.id):
+            before += 1
+            if not ledger.is_named(item.id):
+                gone.append(item.id)
 
     if gone and not options.force and (doubt or 5 * len(gone) > before):
         reason = doubt or "that is over a fifth"

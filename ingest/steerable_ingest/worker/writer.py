@@ -1,11 +1,12 @@
 """Write what changed in batches, and count it."""
 
 import time
+from collections.abc import Collection, Iterator, Sequence
+from typing import Protocol
 
 from steerable_ingest.item import Edit, Item, Photo
 from steerable_ingest.job import LISTED, Change, IngestSummary
 from steerable_ingest.worker.ledger import Entry
-from steerable_ingest.worker.protocols import Sink
 
 # A batch ends at the first of these. It is all that a killed run loses.
 BATCH_PHOTOS = 128
@@ -14,6 +15,21 @@ BATCH_SECONDS = 2.0
 
 # An item that several rows name counts once, under the highest of these.
 _UNCHANGED, _UPDATED, _ADDED = 1, 2, 3
+
+
+class Sink(Protocol):
+    """What the worker needs of a store. Calls are batched: each may be a round trip."""
+
+    def get(self, ids: Collection[str]) -> dict[str, Item]: ...
+
+    def scan(self) -> Iterator[Item]: ...
+
+    def known_photos(self, keys: Collection[str]) -> set[str]: ...
+
+    def write(self, edits: Sequence[Edit], photos: Sequence[Photo]) -> None:
+        """Store the photos, then the items, each of whose photo is given here or known."""
+
+    def delete(self, ids: Collection[str]) -> None: ...
 
 
 class BatchWriter:

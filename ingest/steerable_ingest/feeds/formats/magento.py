@@ -69,14 +69,14 @@ class Magento(Shop):
         index.add("parent", cells.get("sku"), cells)
 
     def is_item(self, cells: Cells, index: Index) -> bool:
-        is_translation = cells.get("store_view_code") and index.get("default", cells.get("sku"))
+        is_translation = cells.get("store_view_code") and index.find("default", cells.get("sku"))
         return not (is_translation or cells.get("configurable_variations"))
 
     def complete(self, record: Record, index: Index) -> None:
         cells = record.cells
         cells["id"] = cells.get("sku")
-        group, options = index.get("child", cells["id"]) or (None, {})
-        parent = index.get("parent", group) if group else {}
+        group, options = index.find("child", cells["id"]) or (None, {})
+        parent = index.find("parent", group) if group else {}
         if group:
             reject_if_product_broken(record, group, index)
         inherit(cells, _pairs(cells.get("additional_attributes")))

@@ -89,12 +89,12 @@ class Shopify(Shop):
     def is_item(self, cells: Cells, index: Index) -> bool:
         if _is_variant(cells):
             return True
-        return bool(cells.get("title")) and not index.get("varies", cells.get("handle"))
+        return bool(cells.get("title")) and not index.find("varies", cells.get("handle"))
 
     def complete(self, record: Record, index: Index) -> None:
         cells = record.cells
         handle = cells.get("handle")
-        product = index.get("product", handle)
+        product = index.find("product", handle)
         if product:
             inherit(cells, product)
         elif not reject_if_product_broken(record, handle, index) and cells.get("title") is None:
@@ -123,7 +123,7 @@ class Shopify(Shop):
         for column, name in _metafields(tuple(cells)).items():
             cells.setdefault(name, cells[column])
 
-        cover = index.get("cover", handle) or index.get("first", handle)
+        cover = index.find("cover", handle) or index.find("first", handle)
         image = cells.get("variant image") or cover or cells.get("image src")
         if image or (product and "image src" in cells):
             cells["image"] = image

@@ -1,43 +1,29 @@
 """What the shop exports share: parents to look up, lists of photos, and rules of stock."""
 
-import json
 import re
-import sqlite3
 from collections.abc import Iterator, Mapping
 from contextlib import closing
 from typing import Any
 
 from steerable_ingest.availability import Cause
+from steerable_ingest.disk_dict import DiskDict
 from steerable_ingest.feeds.cells import as_text
 from steerable_ingest.feeds.formats.plain import Format, Records
 from steerable_ingest.feeds.tables.table import Cells, Record
 from steerable_ingest.values import as_flag, as_number
 
 
-class Index:
-    """What a first pass has learned. It is on disk, so that memory does not grow with the feed."""
+class Index(DiskDict[Any]):
+    """What a first pass has learned, by kind and key. The keys 7, 7.0 and "7" are one."""
 
-    def __init__(self) -> None:
-        self._db = sqlite3.connect("", check_same_thread=False)  # "" is a temporary file
-        self._db.execute("CREATE TABLE known (kind, key, value, PRIMARY KEY (kind, key))")
+    def add(self, kind: str, key: object, value: object = True) -> bool:
+        """Keep the first value for each key, and tell whether this one was it."""
+        if is_new := self.find(kind, key) is None:
+            self[kind, as_text(key)] = value
+        return is_new
 
-    def close(self) -> None:
-        self._db.close()
-
-    def add(self, kind: str, key: object, value: object = True) -> None:
-        """Keep the first value for each key."""
-        entry = (kind, ascii(as_text(key)), json.dumps(value, default=str))
-        self._db.execute("INSERT OR IGNORE INTO known VALUES (?, ?, ?)", entry)
-
-    def get(self, kind: str, key: object) -> Any:
-        query = "SELECT value FROM known WHERE kind = ? AND key = ?"
-        found = self._db.execute(query, (kind, ascii(as_text(key)))).fetchone()
-        return json.loads(found[0]) if found else None
-
-    def count_unused_photos(self) -> int:
-        keys = "SELECT key FROM known WHERE kind = ?"
-        query = f"SELECT count(*) FROM ({keys} EXCEPT {keys})"
-        return int(self._db.execute(query, ("listed photo", "shown photo")).fetchone()[0])
+    def find(self, kind: str, key: object) -> Any:
+        return self.get((kind, as_text(key)))
 
 
 class Shop(Format):
@@ -47,18 +33,18 @@ class Shop(Format):
 
     def items(self, records: Records) -> Iterator[Record]:
         with closing(Index()) as index:
-            record = None
+            record, unused_photos = None, 0
             for record in records():
-                for photo in self.photos(record.cells):
-                    index.add("listed photo", photo)
+                unused_photos += sum(index.add("photo", url) for url in self.photos(record.cells))
                 self.learn(record, index)
             for record in records():
                 if record.problem or self.is_item(record.cells, index):
                     self.complete(record, index)
-                    index.add("shown photo", record.cells.get("image"))
+                    if index.find("photo", image := record.cells.get("image")):
+                        unused_photos -= index.add("shown", image)
                     yield record
             if record:
-                record.table.unused_photos = index.count_unused_photos()
+                record.table.unused_photos = unused_photos
 
     def photos(self, cells: Cells) -> list[str]:
         raise NotImplementedError
@@ -77,7 +63,7 @@ class Shop(Format):
 
 def reject_if_product_broken(record: Record, product: object, index: Index) -> bool:
     """Without its product's row, a variant would lose its title and its status."""
-    if row := index.get("broken", product):
+    if row := index.find("broken", product):
         record.problem = record.problem or f"its product's row, {row}, cannot be read"
     return bool(row)
 

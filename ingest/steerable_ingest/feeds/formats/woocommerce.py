@@ -65,12 +65,12 @@ class WooCommerce(Shop):
                 index.add("parent", key, cells)
 
     def is_item(self, cells: Cells, index: Index) -> bool:
-        return not any(index.get("varies", key) for key in _keys(cells))
+        return not any(index.find("varies", key) for key in _keys(cells))
 
     def complete(self, record: Record, index: Index) -> None:
         cells = record.cells
         key = _parent_key(cells)
-        parent = index.get("parent", key) or {}
+        parent = index.find("parent", key) or {}
         if parent:
             inherit(cells, {k: cell for k, cell in parent.items() if not _NOT_INHERITED.search(k)})
         elif key and not reject_if_product_broken(record, key, index):
