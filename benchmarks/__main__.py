@@ -4,7 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks import interfaces, nightly, photos, quality, search, training
+from benchmarks import interfaces, nightly, photos, quality, recall, search, training
 
 ROWS = {
     row.__name__: row
@@ -12,7 +12,7 @@ ROWS = {
         *(photos.ingest, photos.ingest_large, photos.photo_search),
         *(search.by_id, search.local_mode, interfaces.command, interfaces.http),
         *(nightly.rerun, nightly.stock, nightly.latency, nightly.memory),
-        *(search.million, training.train_million, quality.quality, quality.words),
+        *(search.million, recall.filters, training.train_million, quality.quality, quality.words),
     )
 }
 

@@ -28,7 +28,7 @@ def queries(items, count=300):
 
 
 def unrepeated(items, count=300):
-    """Give other queries each time, since the store remembers the payloads that it has read."""
+    """Give other queries each time, so that no cache helps."""
     return partial(next, pages(cycle(queries(items, items)), count))
 
 
@@ -41,7 +41,7 @@ def recall(search, numbers):
     found, query = [{hit.id for hit in search(n)} for n in numbers], EdgeCollection.query
 
     def exhaustive(collection, batch):
-        return query(collection, [replace(each, exact=True) for each in batch])
+        return query(collection, [replace(each, pool=None) for each in batch])
 
     with patch.object(EdgeCollection, "query", exhaustive):
         right = [[hit.id for hit in search(n)] for n in numbers]

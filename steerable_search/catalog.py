@@ -18,10 +18,9 @@ from steerable_search.model.report import ProbeReport
 from steerable_search.model.request import Names, SearchRequest, listed
 from steerable_search.model.results import Results, Sweep
 from steerable_search.model.summaries import CatalogInfo, CopyResult, IngestResult, OnStep
+from steerable_search.search import explain, search, sweep
 from steerable_search.search.items import Items
-from steerable_search.search.search import explain, search
 from steerable_search.search.suggestions import unknown_item
-from steerable_search.search.sweep import sweep
 from steerable_search.storage.connection import Connection
 from steerable_search.storage.info import catalog_info
 
@@ -88,8 +87,7 @@ class Catalog:
 
     def run(self, request: SearchRequest) -> Results:
         """Answer a search that is given as a value."""
-        with translated():
-            return search(self.connection.records(), request, self.connection.encoder)
+        return search(self.connection.records(), request, self.connection.encoder)
 
     @checked
     def sweep(
@@ -100,14 +98,11 @@ class Catalog:
         alphas: Sequence[float] | None = None,
     ) -> Sweep:
         """Run one search at several strengths, or at several alphas of the plain formula."""
-        with translated():
-            records, encoder = self.connection.records(), self.connection.encoder
-            return sweep(records, request, strengths, alphas, encoder)
+        return sweep(self.connection.records(), request, strengths, alphas, self.connection.encoder)
 
     def explain(self, request: SearchRequest) -> dict[str, Any]:
         """Return the Qdrant request that ranks this search, for clients that send their own."""
-        with translated():
-            return explain(self.connection.records(), request, self.connection.encoder)
+        return explain(self.connection.records(), request, self.connection.encoder)
 
     @checked
     def ingest(

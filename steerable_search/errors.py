@@ -69,3 +69,10 @@ def translated() -> Iterator[None]:
         raise IngestError(str(error)) from error
     except worker.RowError as error:
         raise UsageError(f"cannot use the image or vector: {error}") from error
+
+
+def damaged(what: object, cause: object) -> StoreError:
+    return StoreError(
+        f"{what} is damaged or cannot be read ({cause}). "
+        "Restore the store from a backup, or run steer ingest with a new --store."
+    )

@@ -1,40 +1,17 @@
-"""Check arguments against their annotations.
-
-msgspec does it, since importing pydantic would add a third to the time of `steer search`.
-"""
+"""Check the arguments of a method against their annotations."""
 
 import inspect
 from collections.abc import Callable, Iterable
 from functools import cache, wraps
 from typing import Any, ParamSpec, TypeVar
 
-import msgspec
 from msgspec.inspect import CustomType, type_info
 
 from steerable_search.errors import UsageError
+from steerable_search.model.request import converter
 
 P = ParamSpec("P")
 T = TypeVar("T")
-
-# NumPy's numbers and arrays, and collections such as a dict's keys, count as plain data.
-_encode = msgspec.msgpack.Encoder(
-    enc_hook=lambda value: value.tolist() if hasattr(value, "tolist") else list(value)
-).encode
-
-
-def converter(name: str, annotation: Any, hint: str = "") -> Callable[[Any], Any]:
-    """Return a function that gives a value as the annotated type, or raises UsageError."""
-    decode = msgspec.msgpack.Decoder(annotation, strict=False).decode
-
-    def convert(value: Any) -> Any:
-        try:
-            return decode(_encode(value))
-        except UnicodeError:
-            raise UsageError(f"{name} must be UTF-8. Check the encoding of its source.") from None
-        except (msgspec.ValidationError, OverflowError, RecursionError, TypeError) as error:
-            raise UsageError(f"{name} is not valid. {error!s:.200}. {hint}".strip()) from None
-
-    return convert
 
 
 def checked(function: Callable[P, T]) -> Callable[P, T]:

@@ -2,14 +2,14 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, fields
 from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
 
+import msgspec
 from msgspec import Meta
 
 from steerable_search.errors import UsageError
-from steerable_search.model.arguments import converter
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -62,13 +62,40 @@ class SearchOptions:
     include_unavailable: bool = _option(False, "Let unavailable items be hits.")
     describe: FewNames | None = _option(None, "Report this attribute of each hit too.", "ATTRIBUTE")
     version: Literal["live", "previous", "plain"] = _option(
-        "live", "Ask the previous version, or for plain neighbors in the raw embedding."
+        "live", "Ask live, previous, or plain for neighbors in the raw embedding."
     )
 
     def __post_init__(self) -> None:
         for name, default, convert in _CHECKS:
             if (value := getattr(self, name)) is not default:
                 object.__setattr__(self, name, convert(value))
+
+
+def _plain(value: Any) -> Any:
+    """NumPy's numbers and arrays, and collections such as a dict's keys, count as plain data."""
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if isinstance(value, Iterable):
+        return list(value)
+    raise TypeError(f"It cannot be a {type(value).__name__}")
+
+
+def converter(name: str, annotation: Any, hint: str = "") -> Callable[[Any], Any]:
+    """Return a function that gives a value as the annotated type, or raises UsageError.
+
+    msgspec does it, since importing pydantic would add a third to the time of `steer search`.
+    """
+    decode = msgspec.msgpack.Decoder(annotation).decode
+
+    def convert(value: Any) -> Any:
+        try:
+            return decode(msgspec.msgpack.encode(value, enc_hook=_plain))
+        except UnicodeError:
+            raise UsageError(f"{name} must be UTF-8. Check the encoding of its source.") from None
+        except (msgspec.ValidationError, OverflowError, RecursionError, TypeError) as error:
+            raise UsageError(f"{name} is not valid. {error!s:.200}. {hint}".strip()) from None
+
+    return convert
 
 
 _CHECKS = [

@@ -102,12 +102,16 @@ class Version:
     probes: dict[str, TrainedProbe] = field(default_factory=dict)  # in the order of their axes
 
     def probe(self, name: str) -> TrainedProbe:
-        if found := self.probes.get(name) or self.probes.get(field_name(name)):
+        if found := self.probe_named(name):
             return found
         raise NotFoundError(
             f'there is no probe "{name}".{did_you_mean(name, self.probes)}'
             f" See: steer probe list, or make it with: steer probe train {name}"
         )
+
+    def probe_named(self, name: str) -> TrainedProbe | None:
+        """For options that take an attribute, or else a field."""
+        return self.probes.get(name) or self.probes.get(field_name(name))
 
     @cached_property
     def first_axis(self) -> dict[str, int]:

@@ -6,8 +6,7 @@ from uuid import UUID
 from steerable_ingest.availability import is_unpublished
 from steerable_search.errors import UsageError
 from steerable_search.model.results import Found, ShownItem
-from steerable_search.storage.fields import only
-from steerable_search.storage.listings import SHOWN, Listing, read_listing
+from steerable_search.storage.listings import SHOWN, Listing, only, read_listing
 from steerable_search.storage.records import Records
 
 MAX_PAGE = 100
@@ -35,8 +34,8 @@ def find_items(
     for scanned, point in enumerate(points):
         if len(found) == limit or scanned == SCANNED:
             return Found(found, point.id)
-        if shown := point.payload.get(SHOWN):
-            listing = read_listing(shown)
+        if SHOWN in point.payload:
+            listing = read_listing(point)
             if exact.keys().isdisjoint(listing.own) and (item := _match(listing, wanted, visible)):
                 found.append(item)
     return Found(found, None)

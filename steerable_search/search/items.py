@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from steerable_ingest.item import Item
-from steerable_search.model.arguments import checked, converter
-from steerable_search.model.request import Names, listed
+from steerable_search.model.arguments import checked
+from steerable_search.model.request import Names, converter, listed
 from steerable_search.model.results import Found
 from steerable_search.search.finder import find_items
 from steerable_search.search.suggestions import unknown_item

@@ -6,8 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice, product
 
 from steerable_search.errors import NotFoundError, did_you_mean
-from steerable_search.storage.fields import GROUPS, IDS
-from steerable_search.storage.listings import SHOWN, read_listing
+from steerable_search.storage.listings import GROUPS, IDS, SHOWN, read_listing
 from steerable_search.storage.qdrant.interface import any_of
 from steerable_search.storage.records import Records
 
@@ -35,7 +34,7 @@ def _existing(records: Records, names: Iterable[str]) -> set[str]:
     wanted = set(names) - {""}
     either = {"should": [any_of(IDS, wanted), any_of(GROUPS, wanted)]}
     points = records.search(records.refresh().live).scroll(either, [SHOWN], limit=50)
-    listings = [read_listing(point.payload[SHOWN]) for point in points]
+    listings = [read_listing(point) for point in points]
     return wanted & {name for listing in listings for name in (*listing.own, listing.group)}
 
 

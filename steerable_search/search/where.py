@@ -10,7 +10,7 @@ from typing import Any
 from steerable_ingest.values import as_flag, field_name
 from steerable_search.errors import NotFoundError, UsageError, did_you_mean
 from steerable_search.model.request import Where
-from steerable_search.storage.fields import EXACT_FIELDS, comparable, field_key
+from steerable_search.storage.listings import EXACT_FIELDS, comparable, field_key
 from steerable_search.storage.qdrant.interface import Json, any_of
 
 MAX_DEPTH = 8

@@ -11,8 +11,8 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from steerable_ingest.item import Edit, Item, Photo
-from steerable_search.storage.items import listing_key
 from steerable_search.storage.journal import Entry
+from steerable_search.storage.listings import listing_key
 from steerable_search.storage.manifest import Manifest
 from steerable_search.storage.paging import pages
 from steerable_search.storage.publish import publish

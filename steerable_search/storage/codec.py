@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import msgspec
 import numpy as np
 
-from steerable_search.storage.qdrant.rules import damaged
+from steerable_search.errors import damaged
 
 T = TypeVar("T")
 

@@ -2,6 +2,7 @@
 
 import os
 import threading
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -27,6 +28,7 @@ class Connection:
         self._store: Store | None = None
         self._records: Records | None = None
         self._encoder: ImageEncoder | None = None
+        self.records = cache(self._required_records)
 
     def store(self, create: bool = False) -> Store:
         with self._lock:
@@ -47,7 +49,7 @@ class Connection:
                 return None
             return self._records
 
-    def records(self) -> Records:
+    def _required_records(self) -> Records:
         if records := self.existing():
             return records
         store = self.store()
@@ -79,5 +81,6 @@ class Connection:
     def close(self) -> None:
         with self._lock:
             store, self._store, self._records, self._closed = self._store, None, None, True
+            self.records.cache_clear()
             if store:
                 store.close()

@@ -5,19 +5,16 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import product
 
-import numpy as np
-
 from steerable_probes.arrays import Vector
 from steerable_probes.score import axis_of
 from steerable_search.errors import MissingCollectionError
 from steerable_search.model.version import STEER, Version
-from steerable_search.storage.manifest import Slot, breadth_key
-from steerable_search.storage.qdrant.hnsw import INDEXED_FROM
-from steerable_search.storage.qdrant.interface import Collection, Query
+from steerable_search.storage.manifest import Slot
+from steerable_search.storage.qdrant.interface import INDEXED_FROM, Collection, Query
 from steerable_search.storage.records import Records
 
-# Each ef, with the recall at which it is enough: the last percent can cost ten times the time.
-LADDER = {48: 0.99, 64: 0.985, 96: 0.98, 128: 0.975, 192: 0.97, 256: 0.965, 512: 0.96, 768: 0}
+LADDER = (48, 64, 96, 128, 192, 256, 384, 512, 768, 1024, 2048, 4096)  # of ef
+RECALL = 0.985
 TOP = 12  # a page of ten, and a few that a search drops
 QUERIES = 200
 
@@ -48,30 +45,30 @@ def _follow_growth(records: Records, live: Slot) -> None:
 def calibrated(slot: Slot, search: Collection, version: Version) -> Slot:
     if (points := search.count()) < INDEXED_FROM:
         return slot
-    return replace(slot, breadths=_breadths(search, version), calibrated_on=points)
+    return Slot(slot.number, slot.collection, _efs(search, version), points)
 
 
-def _breadths(search: Collection, version: Version) -> dict[str, int]:
+def _efs(search: Collection, version: Version) -> dict[str, int]:
     fold, chance = version.layout, random.Random(0)
     points = search.scroll(payload=False, vectors=[STEER], limit=QUERIES)
     origins = [fold.identity(point.vectors[STEER]) for point in points if point.vectors]
-    breadths = {"": _least_ef(search, [fold.query(origin, {}) for origin in origins])}
+    efs = {"": _least_ef(search, [fold.query(origin, {}) for origin in origins])}
     for (name, probe), toward in product(version.probes.items(), (True, False)):
         photos = [value.photos for value in probe.report.values]
         columns = chance.choices(range(len(photos)), photos, k=len(origins))
         axes = [version.first_axis[name] + axis_of(probe.attribute, c, toward) for c in columns]
         vectors = [fold.query(each, {axis: 1}) for each, axis in zip(origins, axes, strict=True)]
-        breadths[breadth_key(name, toward)] = _least_ef(search, vectors)
-    return breadths
+        efs[f"{'toward' if toward else 'away'} {name}"] = _least_ef(search, vectors)
+    return efs
 
 
 def _least_ef(search: Collection, vectors: list[Vector]) -> int:
-    queries = [Query(vector, STEER, TOP, payload=False, exact=True) for vector in vectors]
+    queries = [Query(vector, STEER, TOP, payload=False) for vector in vectors]
     # By score, not by id: photos may tie.
-    last = [answer.scores[-1] - 1e-5 for answer in search.query(queries)]
-    for ef, recall in LADDER.items():
-        found = search.query([replace(query, exact=False, ef=ef) for query in queries])
-        good = [s >= low for answer, low in zip(found, last, strict=True) for s in answer.scores]
-        if np.mean(good) >= recall:
+    last = [answer.points[-1].score - 1e-5 for answer in search.query(queries)]
+    for ef in LADDER:
+        found = search.query([replace(query, pool=TOP, ef=ef) for query in queries])
+        good = sum(p.score >= low for a, low in zip(found, last, strict=True) for p in a.points)
+        if good >= RECALL * TOP * len(queries):
             break
     return ef

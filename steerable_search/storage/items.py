@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from steerable_ingest.item import Item, Photo
+from steerable_search.errors import damaged
 from steerable_search.storage.codec import point_id, reader, to_text
+from steerable_search.storage.listings import listing_key
 from steerable_search.storage.paging import pages
 from steerable_search.storage.qdrant.interface import Collection, IndexSpec, Json, Point, any_of
-from steerable_search.storage.qdrant.rules import damaged
 
 TapRows = dict[str, NDArray[np.float16]]  # by tap, a row for each photo
 
@@ -23,11 +24,6 @@ ITEM_INDEXES = {
     "changed": IndexSpec("float"),
 }
 _read_fields = reader(dict[str, Any])
-
-
-def listing_key(item: Item) -> str:
-    """Name the items that are searched as one: a product's sizes, which share a photo."""
-    return f"{item.photo}:{item.group}"
 
 
 class ItemRecords:
@@ -46,7 +42,7 @@ class ItemRecords:
         return map(_item, self.collection.scroll(limit=limit))
 
     def scan_keys(self, *keys: str) -> Iterator[Json]:
-        return (point.payload for point in self.collection.scroll(payload=keys))
+        return (point.payload for point in self.collection.scroll(payload=list(keys)))
 
     def having(self, key: str, values: Many[str]) -> list[Item]:
         """Return the items of some photos, or of some listings."""
@@ -77,15 +73,15 @@ class PhotoRecords:
     def taps(self, keys: Many[str]) -> tuple[list[str], TapRows]:
         """Return the keys that exist, in their order, and their taps."""
         ids = {point_id("photo", key): row for row, key in enumerate(keys)}
-        points = self.collection.retrieve(list(ids), ("key", "taps"))
+        points = self.collection.retrieve(list(ids), ["key", "taps"])
         return self._stacked(sorted(points, key=lambda point: ids[point.id]))
 
     def scan_taps(self) -> Iterator[tuple[list[str], TapRows]]:
-        return map(self._stacked, pages(self.collection.scroll(payload=("key", "taps"))))
+        return map(self._stacked, pages(self.collection.scroll(payload=["key", "taps"])))
 
     def thumbnails(self, keys: Many[str]) -> dict[str, bytes]:
         ids = [point_id("photo", key) for key in keys]
-        payloads = (point.payload for point in self.collection.retrieve(ids, ("key", "thumbnail")))
+        payloads = (point.payload for point in self.collection.retrieve(ids, ["key", "thumbnail"]))
         return {p["key"]: base64.b64decode(p["thumbnail"]) for p in payloads if p["thumbnail"]}
 
     def put(self, photos: Sequence[Photo]) -> None:

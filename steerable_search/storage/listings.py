@@ -3,28 +3,35 @@
 A product in twelve sizes is one listing: identical vectors would crowd a page and damage HNSW.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import lru_cache
+from typing import TypeVar
 
 import msgspec
 import numpy as np
+from msgspec.json import Decoder
 
-from steerable_ingest.item import Fields, Item
-from steerable_probes.arrays import Matrix, Vector
+from steerable_ingest.item import Fields, Item, Value
+from steerable_ingest.values import as_number
+from steerable_probes.arrays import Matrix, Taps, Vector
+from steerable_search.errors import damaged
 from steerable_search.model.version import Reading, Version
-from steerable_search.storage.codec import point_id, reader, to_text
-from steerable_search.storage.fields import (
-    EXACT_FIELDS,
-    ITEMS,
-    field_indexes,
-    field_key,
-    filter_view,
-)
-from steerable_search.storage.items import TapRows, listing_key
+from steerable_search.storage.codec import point_id, to_text
 from steerable_search.storage.paging import pages
 from steerable_search.storage.qdrant.interface import IndexSpec, Json, Point
 
+T = TypeVar("T")
+
+ITEMS = "items"  # the payload key of a listing's views
+IDS, GROUPS = f"{ITEMS}[].id", f"{ITEMS}[].group"
+EXACT_FIELDS = ("id", "group", "available")  # filtered as they are, not as text and numbers
+MAX_TEXT = 256  # filters compare this many characters
+_PLAIN_NUMBER = re.compile(r"-?(?=[0-9.]{1,15}$)[0-9]+(\.[0-9]+)?")
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 SHOWN = "shown"  # the payload key of a Listing, as JSON text: the only one that a search reads
 STATED = "stated"  # the payload key that lists the attributes whose value is stated
 STANDARD_FIELDS = (*EXACT_FIELDS, "price")
@@ -45,14 +52,29 @@ class Listing(msgspec.Struct, gc=False):
         return str(self.shared.get("group", ""))
 
     def fields(self, id: str) -> Fields:
-        return self.shared | _read_fields(self.own[id])
+        return self.shared | _decoded(_FIELDS, self.own[id])
 
     def items(self) -> Iterator[tuple[str, Fields]]:
         return ((id, self.fields(id)) for id in self.own)
 
 
-read_listing = reader(Listing)
-_read_fields = reader(Fields)
+_LISTING, _FIELDS = Decoder(Listing), Decoder(Fields)
+
+
+def read_listing(point: Point) -> Listing:
+    return _decoded(_LISTING, point.payload[SHOWN])
+
+
+def _decoded(decoder: "Decoder[T]", text: str | msgspec.Raw) -> T:
+    try:
+        return decoder.decode(text)
+    except msgspec.DecodeError as error:
+        raise damaged("The store", error) from error
+
+
+def listing_key(item: Item | Listing) -> str:
+    """Name the items that are searched as one: a product's sizes, which share a photo."""
+    return f"{item.photo}:{item.group}"
 
 
 @dataclass(frozen=True)
@@ -60,7 +82,7 @@ class Photos:
     """Some photos, as one version sees them."""
 
     keys: Sequence[str]
-    taps: TapRows
+    taps: Taps
     identity: Matrix
     hubs: Vector
 
@@ -115,14 +137,88 @@ def _payload(key: str, items: Sequence[Item], attributes: Mapping[str, Reading])
         item.id: msgspec.Raw(to_text({n: v for n, v in item.fields.items() if n not in shared}))
         for item in items
     }
-    payload: Json = {
+    return {
         "listing": key,
         "photo": first.photo,
-        ITEMS: [filter_view(item.id, item.fields) for item in items],
-        STATED: [name for name, reading in attributes.items() if reading.stated],
+        ITEMS: [item_view(item.id, item.fields) for item in items],
         SHOWN: to_text(Listing(first.photo, dict(attributes), shared, own)),
+        **attribute_view(attributes),
     }
+
+
+def attribute_view(attributes: Mapping[str, Reading]) -> Json:
+    """Return a photo's attributes as filters see them."""
+    view: Json = {STATED: [name for name, reading in attributes.items() if reading.stated]}
     for name, reading in attributes.items():
         value = reading.value
-        payload[value_key(name)] = list(value) if isinstance(value, tuple) else value
-    return payload
+        view[value_key(name)] = list(value) if isinstance(value, tuple) else value
+    return view
+
+
+@lru_cache(maxsize=4096)
+def field_key(kind: str, name: str) -> str:
+    """Qdrant reads dots, brackets and quotes in a key as a path, so they are spelled in hex."""
+    return f"{kind}_{re.sub('[^a-z0-9_]', lambda found: f'-{ord(found[0]):x}-', name)}"
+
+
+def field_of_key(key: str) -> str:
+    """Undo `field_key`."""
+    return re.sub("-([0-9a-f]+)-", lambda found: chr(int(found[1], 16)), key.split("_", 1)[-1])
+
+
+def field_indexes(name: str) -> dict[str, IndexSpec]:
+    if name in EXACT_FIELDS:
+        return {f"{ITEMS}[].{name}": IndexSpec("bool" if name == "available" else "keyword")}
+    return {
+        f"{ITEMS}[].{field_key('text', name)}": IndexSpec("keyword"),
+        f"{ITEMS}[].{field_key('number', name)}": IndexSpec("float"),
+    }
+
+
+def comparable(value: str | float | bool) -> tuple[str | None, float | None]:
+    """Return a value as text and as a number. A plain number is not text too: 7 equals 7.0."""
+    # Cut before it is cached, so that long texts cannot fill the memory.
+    return _comparable(value.strip()[:MAX_TEXT] if isinstance(value, str) else value)
+
+
+@lru_cache(maxsize=65536, typed=True)
+def _comparable(value: str | float | bool) -> tuple[str | None, float | None]:
+    text, number = str(value).casefold(), as_number(value)
+    if number is not None and (isinstance(value, float) or _PLAIN_NUMBER.fullmatch(text)):
+        return None, number
+    return text, _timestamp(text) if number is None and _DATE.match(text) else number
+
+
+def only(fields: Fields, visible: frozenset[str] | None) -> Fields:
+    return fields if visible is None else {n: v for n, v in fields.items() if n in visible}
+
+
+def item_view(id: str, fields: Fields) -> Json:
+    """Return an item as filters see it: under safe keys, as lower-case text and as numbers."""
+    view: Json = {"id": id, "available": fields.get("available") is not False}
+    for name, value in fields.items():
+        if name == "group":
+            view["group"] = value
+        elif name != "available":
+            text, number = _comparables(value)
+            if text is not None:
+                view[field_key("text", name)] = text
+            if number is not None:
+                view[field_key("number", name)] = number
+    return view
+
+
+def _comparables(value: Value) -> tuple[object, object]:
+    if not isinstance(value, list):
+        return comparable(value)
+    pairs = [comparable(element) for element in value]
+    texts, numbers = ([pair[side] for pair in pairs if pair[side] is not None] for side in (0, 1))
+    return texts or None, numbers or None
+
+
+def _timestamp(text: str) -> float | None:
+    try:
+        moment = datetime.fromisoformat(text.upper())
+    except ValueError:
+        return None
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()

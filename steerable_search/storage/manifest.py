@@ -1,7 +1,7 @@
 """The one point that says what a catalog is, and which of its versions is live."""
 
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import msgspec
 
@@ -17,19 +17,18 @@ DEFAULT_EF = 128
 _ID = point_id("manifest")
 
 
-@dataclass(frozen=True)
-class Slot:
+class Slot(msgspec.Struct, frozen=True):
     """A version's number, and the search collection that holds it."""
 
     number: int
     collection: str
-    # How widely HNSW searches, calibrated when the index is built. The keys are "" for no term,
-    # and `breadth_key` for each probe: some lead much further afield than others.
-    breadths: dict[str, int] = field(default_factory=dict, compare=False)
-    calibrated_on: int = field(default=0, compare=False)  # points
+    # Calibrated when the index is built. The keys are "" for no term, and the likes of "toward
+    # color" and "away color": some terms lead much further afield than others.
+    hnsw_ef: dict[str, int] = msgspec.field(default_factory=dict, name="breadths")
+    calibrated_on: int = 0  # points
 
-    def ef(self, key: str) -> int:
-        return self.breadths.get(key, DEFAULT_EF)
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Slot) and other.collection == self.collection
 
 
 @dataclass(frozen=True)
@@ -65,10 +64,6 @@ class Manifest:
     @property
     def identity_taps(self) -> tuple[str, ...]:
         return self.encoder.identity_taps if self.encoder else (RAW,)
-
-
-def breadth_key(probe: str, toward: bool) -> str:
-    return f"{'toward' if toward else 'away'} {probe}"
 
 
 def manifest_point(manifest: Manifest) -> Point:

@@ -13,7 +13,7 @@ from steerable_search.errors import MissingCollectionError
 from steerable_search.model.version import STEER, Version
 from steerable_search.storage.items import TapRows
 from steerable_search.storage.listings import Photos, listing_points
-from steerable_search.storage.manifest import Slot
+from steerable_search.storage.manifest import DEFAULT_EF, Slot
 from steerable_search.storage.paging import pages
 from steerable_search.storage.qdrant.interface import Collection, Query, any_of
 from steerable_search.storage.records import Records
@@ -55,7 +55,7 @@ def _replace(
     photos: list[str],
     taps: TapRows,
 ) -> None:
-    old = list(search.scroll({"must": [any_of("listing", keys)]}, ("photo", "hub")))
+    old = list(search.scroll({"must": [any_of("listing", keys)]}, ["photo", "hub"]))
     points = []
     if items:
         identity = version.identity(taps)
@@ -74,8 +74,11 @@ def _new_hubs(search: Collection, version: Version, photos: list[str], identity:
     """Find each new photo's neighbors in the index, and among the photos that come with it."""
     hub, batch = version.identity.hub, set(photos)
     vectors = [version.layout.query(vector, {}, hub=0) for vector in identity]
-    found = search.query([Query(v, STEER, 2 * hub.neighbors, payload=("photo",)) for v in vectors])
-    indexed = np.zeros((len(photos), 2 * hub.neighbors), np.float32)
+    count = 2 * hub.neighbors
+    queries = [
+        Query(v, STEER, count, payload=["photo"], pool=count, ef=DEFAULT_EF) for v in vectors
+    ]
+    found, indexed = search.query(queries), np.zeros((len(photos), count), np.float32)
     for row, answer in zip(indexed, found, strict=True):
         near = ((point.payload["photo"], point.score) for point in answer.points)
         scores = {photo: score for photo, score in near if photo not in batch}

@@ -3,16 +3,16 @@
 import secrets
 import threading
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Literal, Self
 
 from steerable_ingest.item import RAW
 from steerable_search.errors import StoreBusyError, StoreError
 from steerable_search.model.version import Version
 from steerable_search.storage.codec import point_id
-from steerable_search.storage.fields import EXACT_FIELDS, field_indexes
 from steerable_search.storage.items import ItemRecords, PhotoRecords
 from steerable_search.storage.journal import Journal
-from steerable_search.storage.listings import listing_indexes
+from steerable_search.storage.listings import EXACT_FIELDS, field_indexes, listing_indexes
 from steerable_search.storage.manifest import Manifest, Slot, manifest_point, read_manifest
 from steerable_search.storage.names import SEARCH, collection_name, collections_of
 from steerable_search.storage.qdrant.interface import Collection, Point, Store, VectorSpec, any_of
@@ -37,6 +37,7 @@ class Records:
         self.training = threading.Lock()
         self._versions: dict[str, Version] = {}
         self._fields: frozenset[str] = frozenset()
+        self._collection = lru_cache(maxsize=8)(store.collection)
 
     @classmethod
     def open(cls, store: Store, catalog: str) -> Self | None:
@@ -75,7 +76,7 @@ class Records:
         return version
 
     def search(self, slot: Slot) -> Collection:
-        return self.store.collection(slot.collection)
+        return self._collection(slot.collection)
 
     def next_slot(self) -> Slot:
         return self.new_slot(1 + max(slot.number for slot in self.manifest.slots))

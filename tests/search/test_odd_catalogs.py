@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from steerable_search import NotFoundError
-from steerable_search.search import candidates, suggestions
+from steerable_search.search import retrieve, suggestions
 from tests.catalogs import garments
 from tests.search.shop import QUERY, build, ids, photo, product
 
@@ -40,7 +40,7 @@ def test_placeholders_shared_by_thousands_are_one_hit_each(make, monkeypatch):
     assert catalog.search(QUERY, offset=1, limit=3).hits == results[1:4]
     assert sorted(id[0] for id in ids(catalog.search("a5", limit=100))) == ["P"] * 36 + ["b"]
     assert len(catalog.search(QUERY, one_per="color")) == 4
-    monkeypatch.setattr(candidates, "LATER_ROUNDS", 0)
+    monkeypatch.setattr(retrieve, "MAX_FETCHED", 1500)
     assert "The search stopped" in catalog.search(QUERY, limit=100).notes[-1]
 
 

@@ -15,7 +15,7 @@ VALUES = {"color": COLORS, "material": ("cotton", "wool")}
 @pytest.fixture(scope="module")
 def facts(shop):
     """For each photo: its place in the identity space, and the probability of each value."""
-    records = shop._connection.records()
+    records = shop.connection.records()
     version = records.version(records.manifest.live)
     known = {}
     for id, row in ROWS.items():

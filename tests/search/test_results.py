@@ -8,7 +8,7 @@ import pytest
 
 from steerable_search import NotFoundError, UsageError
 from tests.catalogs import garments
-from tests.search.shop import QUERY, ids, photo, product, rows, true_color
+from tests.search.shop import QUERY, UNLABELED, ids, photo, product, rows, true_color
 
 STEERING = [{}, {"away": "color"}, {"toward": "color=red"}, {"toward": "color=red", "alpha": 1}]
 
@@ -127,19 +127,19 @@ def test_a_note_says_why_no_hit_satisfies_the_terms(either_shop, options, note):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"limit": 0}, "at least 1"),
-        ({"limit": 2.5}, "whole number"),
-        ({"offset": -1}, "at least 0"),
+        ({"limit": 0}, "limit .* >= 1"),
+        ({"limit": 2.5}, "limit .* Expected `int`"),
+        ({"offset": -1}, "offset .* >= 0"),
         ({"offset": 995}, "at most 1,000"),
-        ({"toward": ["color=red"] * 33}, "at most 32"),
-        ({"toward": "color=" + "x" * 500}, "500 characters"),
-        ({"exclude": [str(n) for n in range(1001)]}, "at most 1,000"),
-        ({"exclude": [7]}, "list of texts"),
-        ({"away": 7}, "list of texts"),
-        ({"min_match": 2}, "from 0 to 1"),
-        ({"version": "newest"}, "live, previous or plain"),
+        ({"toward": ["color=red"] * 33}, "toward .* length <= 32"),
+        ({"toward": "color=" + "x" * 500}, "toward .* length <= 500"),
+        ({"exclude": [str(n) for n in range(1001)]}, "exclude .* length <= 1000"),
+        ({"exclude": [7]}, "exclude .* Expected `str`"),
+        ({"away": 7}, "away .* got `int`"),
+        ({"min_match": 2}, "min_match .* <= 1"),
+        ({"version": "newest"}, "live, previous, or plain"),
         ({"vector": [1.0]}, "exactly one"),
-        ({"item": 7}, "ids are text"),
+        ({"item": 7}, "item .* Expected `str"),
         ({"item": None, "vector": [1.0]}, "has 1 numbers"),
         ({"item": None, "vector": "red"}, "list of numbers"),
         ({"item": None, "text": "red"}, "needs CLIP"),
@@ -158,17 +158,19 @@ def test_a_request_past_a_limit_is_refused(shop, options, message):
         shop.search(**{"item": QUERY, **options})
 
 
-def test_a_search_works_under_a_debugger(shop):
-    def debugger(frame, event, argument):
-        return debugger if frame.f_locals is not None else None
+def test_a_search_by_id_runs_through_few_modules(shop):
+    def note(frame, event, argument):
+        modules.add(frame.f_globals["__name__"] if frame.f_code.co_filename[0] != "<" else "")
 
-    earlier = sys.gettrace()
-    sys.settrace(debugger)
+    modules = set()
+    shop.search(QUERY, away="color")  # the first one also loads the version
+    sys.setprofile(note)
     try:
-        results = shop.search(QUERY)
+        shop.search(UNLABELED, away="color")
     finally:
-        sys.settrace(earlier)
-    assert ids(results) == ids(shop.search(QUERY))
+        sys.setprofile(None)
+    ours = {name for name in modules if name.startswith("steerable_")}
+    assert "steerable_search.search.retrieve" in ours and len(ours) <= 15, sorted(ours)
 
 
 def test_a_search_by_id_imports_nothing_heavy(make, tmp_path):

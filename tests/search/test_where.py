@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from steerable_search.search.filters import passes
 
 from steerable_search import NotFoundError, UsageError
-from steerable_search.search.matching import passes
 from steerable_search.search.where import WhereReader
-from steerable_search.storage.fields import field_key, field_of_key, filter_view
+from steerable_search.storage.listings import field_key, field_of_key, item_view
 from tests.search.shop import QUERY, build, ids
 from tests.store.stand_in import StandIn
 
@@ -185,7 +185,7 @@ def clauses(parts):
 def test_python_and_qdrant_agree_on_any_filter(embedded, where):
     # Each listing here has one item, so the search gives Qdrant's verdict alone.
     [read] = WhereReader(lambda _: [*FIELDS, "id"]).read(where)
-    passing = [id for id, fields in ITEMS.items() if passes(read, filter_view(id, fields))]
+    passing = [id for id, fields in ITEMS.items() if passes(read, item_view(id, fields))]
     assert found(embedded, where) == " ".join(passing)
 
 

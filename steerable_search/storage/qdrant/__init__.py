@@ -7,9 +7,6 @@ from pathlib import Path
 
 from steerable_search.errors import UsageError
 from steerable_search.storage.qdrant.interface import Json, Store, Vector
-from steerable_search.storage.qdrant.request import request_json
-
-__all__ = ["open_store", "read_collection", "request_json"]
 
 # Such as localhost:6333, which would otherwise become a folder of that name.
 _MISTYPED_URL = re.compile(r"https?:.*|[\w.-]{2,}:\d+/?", re.IGNORECASE)

@@ -11,7 +11,22 @@ Json = dict[str, Any]
 Vector = NDArray[np.float32]
 IndexKind = Literal["keyword", "float", "bool"]
 # True for the whole payload, False for none, or the top-level keys to return.
-PayloadKeys = bool | Sequence[str]
+PayloadKeys = bool | list[str]
+
+# Fewer points than this are scanned, which misses nothing and takes at most twice as long as HNSW.
+INDEXED_FROM = 10_000
+# Qdrant's defaults but for the last two. A value gets links of its own from the size (in KB) at
+# which a filter on it is no longer scanned, so that size is low.
+HNSW: Json = {"m": 16, "ef_construct": 100, "full_scan_threshold": 1000, "payload_m": 8}
+# Deleted points leave holes in HNSW. ACORN looks past them, but runs only under a filter.
+EVERY_POINT: Json = {"must_not": [{"has_id": ["00000000-0000-0000-0000-000000000000"]}]}
+FAILS = -1e9  # added to the score of a point of the pool that fails the filter
+FLOAT16_MAX = 65504.0
+
+
+def is_storable(vector: Vector) -> bool:
+    # Qdrant Edge stores NaN without complaint, and float16 turns a larger number into infinity.
+    return float(np.abs(vector).max(initial=0)) <= FLOAT16_MAX
 
 
 def any_of(key: str, values: Iterable[str]) -> Json:
@@ -48,25 +63,25 @@ class IndexSpec:
 
 @dataclass(slots=True)
 class Query:
+    """The best points that pass a filter: among all, or among the `pool` that HNSW finds nearest.
+
+    A store may scan all the same, where that is quicker.
+    """
+
     vector: Vector
     using: str
     limit: int
     filter: Json | None = None
-    payload: bool | tuple[str, ...] = True
+    payload: PayloadKeys = True
+    vectors: Sequence[str] = ()
+    pool: int | None = None
     ef: int | None = None
-    exact: bool = False
-    # A value of an index with links, all of whose points pass the filter: a path for HNSW.
-    along: Json | None = None
 
 
 @dataclass(slots=True)
 class Answer:
-    """What a query found, best first."""
-
-    scores: list[float]
-    # They may be read only as they are used, and then lack those that a write has meanwhile taken
-    # out of the filter. Their payloads are shared, and must not be changed.
-    points: Iterator[Point]
+    points: list[Point]  # best first
+    is_whole: bool  # whether no other point passes the filter
 
 
 class Collection(Protocol):

@@ -3,12 +3,8 @@
 import re
 from collections.abc import Sequence
 
-import numpy as np
-
 from steerable_search.errors import MissingCollectionError, StoreError, UsageError
-from steerable_search.storage.qdrant.interface import Point, Vector
-
-FLOAT16_MAX = 65504.0
+from steerable_search.storage.qdrant.interface import FLOAT16_MAX, Point, is_storable
 
 
 def check_name(name: str) -> str:
@@ -21,35 +17,18 @@ def check_name(name: str) -> str:
     return name
 
 
-def is_storable(vector: Vector) -> bool:
-    # Qdrant Edge stores NaN without complaint, and float16 turns a larger number into infinity.
-    return float(np.abs(vector).max(initial=0)) <= FLOAT16_MAX
-
-
-def check_vector(name: str, vector: Vector) -> None:
-    if not is_storable(vector):
-        raise UsageError(
-            f'The vector "{name}" holds NaN, infinity or a number beyond ±{FLOAT16_MAX:.0f}. '
-            "Check where it was computed."
-        )
-
-
 def check_points(points: Sequence[Point]) -> None:
-    for point in points:
-        for name, vector in point.vectors.items():
-            check_vector(name, vector)
+    for name, vector in (pair for point in points for pair in point.vectors.items()):
+        if not is_storable(vector):
+            raise UsageError(
+                f'The vector "{name}" holds NaN, infinity or a number beyond ±{FLOAT16_MAX:.0f}. '
+                "Check where it was computed."
+            )
 
 
 def missing(name: str, location: str) -> MissingCollectionError:
     return MissingCollectionError(
         f'{location} has no collection "{name}". Check the store and the name.'
-    )
-
-
-def damaged(what: object, cause: object) -> StoreError:
-    return StoreError(
-        f"{what} is damaged or cannot be read ({cause}). "
-        "Restore the store from a backup, or run steer ingest with a new --store."
     )
 
 

@@ -6,29 +6,33 @@ from typing import Any
 
 import numpy as np
 import qdrant_edge as edge
-from qdrant_edge import EdgeShard, UpdateOperation
+from qdrant_edge import EdgeShard, Expression, UpdateOperation
 
-from steerable_search.errors import UsageError
+from steerable_search.errors import UsageError, damaged
 from steerable_search.storage.qdrant.embedded.faults import Stored
-from steerable_search.storage.qdrant.embedded.filters import edge_filter
 from steerable_search.storage.qdrant.embedded.schema import PLACEHOLDER, index_operation
-from steerable_search.storage.qdrant.embedded.search import search
 from steerable_search.storage.qdrant.embedded.shard import BATCH, Shard
 from steerable_search.storage.qdrant.interface import (
+    EVERY_POINT,
+    FAILS,
     Answer,
     IndexSpec,
     Json,
     PayloadKeys,
     Point,
     Query,
+    is_storable,
 )
-from steerable_search.storage.qdrant.request import selector
-from steerable_search.storage.qdrant.rules import check_points, damaged, is_storable, not_json
+from steerable_search.storage.qdrant.rules import check_points, not_json
 
 # Points read in one call to Edge, during which no other thread runs.
 PAGE = 256
 PAGE_WITH_VECTORS = 64
+# For each unit of ef, HNSW takes as long as a scan of this many points, without and with a filter.
+SCANNED_PER_EF, FILTERED_PER_EF = 40, 20
 _ABSURD_SCORE = 1e15  # beyond the dot product of any vectors that can be stored
+_EXACT = edge.SearchParams(exact=True)
+_ACORN = edge.AcornSearchParams(enable=True, max_selectivity=1)
 
 
 class EdgeCollection:
@@ -69,7 +73,7 @@ class EdgeCollection:
         for start in range(0, len(unique) or 1, size):
             page = unique[start : start + size]
             records = self.shard.read(
-                EdgeShard.retrieve, page, selector(payload), selector(vectors)
+                EdgeShard.retrieve, page, payload or False, list(vectors) or False
             )
             points += map(_point, records)
         return points
@@ -82,13 +86,13 @@ class EdgeCollection:
         limit: int | None = None,
         start: str | None = None,
     ) -> Iterator[Point]:
-        matching = edge_filter(filter)
+        matching = _filter(filter) if filter else None
         offset: Any = start
         left = sys.maxsize if limit is None else limit
         size = PAGE_WITH_VECTORS if vectors else PAGE
         while left > 0:
             request = edge.ScrollRequest(
-                offset, min(left, size), matching, selector(payload), selector(vectors)
+                offset, min(left, size), matching, payload or False, list(vectors) or False
             )
             records, offset = self.shard.read(EdgeShard.scroll, request)
             yield from map(_point, records)
@@ -97,23 +101,98 @@ class EdgeCollection:
     def count(self, filter: Json | None = None) -> int:
         if not filter:
             return self.shard.read(EdgeShard.info).points_count
-        return self.shard.read(EdgeShard.count, edge.CountRequest(True, edge_filter(filter)))
+        return self.shard.read(EdgeShard.count, edge.CountRequest(True, _filter(filter)))
 
     def query(self, queries: Sequence[Query]) -> list[Answer]:
-        answers = search(self.shard, queries)
-        for answer in answers:  # a garbled vector comes first, with NaN or a vast score
-            if answer.scores and not abs(answer.scores[0]) < _ABSURD_SCORE:
-                raise damaged(self.shard.folder, "a vector is garbled")
-        return answers
+        return list(map(self._answer, queries))
+
+    def _answer(self, query: Query) -> Answer:
+        nearest = edge.Query.Nearest(query.vector.tolist(), query.using)
+        matching = _filter(query.filter) if query.filter else None
+        wanted: Json = {"with_payload": query.payload, "with_vector": list(query.vectors) or False}
+        pool = self._pool(query, nearest, matching)
+        if pool is None:
+            wanted |= {"query": nearest, "filter": matching, "params": _EXACT}
+        else:
+            # A filter would be handed down to the prefetch, so a formula sinks what fails it.
+            score = Expression.Variable("$score")
+            if matching:
+                fails = Expression.Condition(edge.Filter(must_not=[matching]))
+                score = Expression.Sum(
+                    [score, Expression.Mult([Expression.Constant(FAILS), fails])]
+                )
+            wanted |= {
+                "prefetches": [pool],
+                "query": edge.Formula(score),
+                "score_threshold": FAILS / 2,
+            }
+        hits = self.shard.read(EdgeShard.query, edge.QueryRequest(query.limit, **wanted))
+        if hits and not abs(hits[0].score) < _ABSURD_SCORE:  # a garbled vector comes first
+            raise damaged(self.shard.folder, "a vector is garbled")
+        points = [_point(hit, hit.score) for hit in hits]
+        return Answer(points, pool is None and len(points) < query.limit)
+
+    def _pool(
+        self, query: Query, nearest: Any, matching: edge.Filter | None
+    ) -> edge.Prefetch | None:
+        """Return how to find the query's pool, or None if it is quicker to scan what passes."""
+        if not (query.pool and query.ef):
+            return None
+        points = self._about(None)
+        if points <= query.pool or self._about(matching) < min(
+            FILTERED_PER_EF * query.ef, points / 3
+        ):
+            return None
+        if points < SCANNED_PER_EF * query.ef or not self.shard.is_navigable(points):
+            return edge.Prefetch(query.pool, nearest, params=_EXACT)
+        params = edge.SearchParams(query.ef, acorn=_ACORN)
+        return edge.Prefetch(query.pool, nearest, params=params, filter=_EVERY_POINT)
+
+    def _about(self, matching: edge.Filter | None) -> int:
+        return self.shard.read(EdgeShard.count, edge.CountRequest(False, matching))
 
 
-def _point(record: Any) -> Point:
+def _filter(filter: Json) -> edge.Filter:
+    """Edge takes no JSON. This knows the conditions that the product itself makes."""
+    clauses: Json = {}
+    for name, parts in filter.items():
+        if name == "min_should":
+            conditions = list(map(_condition, parts["conditions"]))
+            clauses[name] = edge.MinShould(conditions, parts["min_count"])
+        else:
+            clauses[name] = list(map(_condition, parts))
+    return edge.Filter(**clauses)
+
+
+def _condition(condition: Json) -> Any:
+    if test := condition.get("match"):
+        values = test["any"] if "any" in test else [test["value"]]
+        if len(values) != 1:  # Edge checks a single value much faster by itself
+            return edge.FieldCondition(condition["key"], edge.MatchAny(values))
+        # Edge reads Python's True as the integer 1, but NumPy's as a boolean.
+        value: Any = np.bool_(values[0]) if isinstance(values[0], bool) else values[0]
+        return edge.FieldCondition(condition["key"], edge.MatchValue(value))
+    if bounds := condition.get("range"):
+        return edge.FieldCondition(condition["key"], range=edge.RangeFloat(**bounds))
+    if nested := condition.get("nested"):
+        return edge.NestedCondition(nested["key"], _filter(nested["filter"]))
+    if "has_id" in condition:
+        return edge.HasIdCondition(set(condition["has_id"]))
+    if "is_empty" in condition:
+        return edge.IsEmptyCondition(condition["is_empty"]["key"])
+    return _filter(condition)
+
+
+_EVERY_POINT = _filter(EVERY_POINT)
+
+
+def _point(record: Any, score: float = 0.0) -> Point:
     vectors = Stored()
     for name, values in (record.vector or {}).items():
         vectors[name] = np.fromiter(values, np.float32, len(values))
         if not is_storable(vectors[name]):
             raise damaged("The store", "a vector is garbled")
-    return Point(str(record.id), Stored(record.payload or ()), vectors)
+    return Point(str(record.id), Stored(record.payload or ()), vectors, score)
 
 
 def _upsert(points: Sequence[Point], filler: Json) -> UpdateOperation:

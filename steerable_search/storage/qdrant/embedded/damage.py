@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from steerable_search.storage.qdrant.embedded import files
-from steerable_search.storage.qdrant.rules import is_storable
+from steerable_search.storage.qdrant.interface import is_storable
 
 _INVENTORY = "inventory"
 # Edge would take a lost one for an empty one. Once a segment has one, it keeps it.

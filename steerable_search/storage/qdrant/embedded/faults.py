@@ -11,8 +11,7 @@ from json import JSONDecodeError
 from pathlib import Path
 from typing import Any, NoReturn
 
-from steerable_search.errors import SteerError, StoreError, UsageError
-from steerable_search.storage.qdrant.rules import damaged
+from steerable_search.errors import SteerError, StoreError, UsageError, damaged
 
 MB = 2**20
 _WRONG_REQUEST = ("Vector dimension error", "Not existing vector name", "Wrong input")

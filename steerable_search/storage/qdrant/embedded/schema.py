@@ -9,8 +9,7 @@ from typing import Any
 import qdrant_edge as edge
 
 from steerable_search.errors import UsageError
-from steerable_search.storage.qdrant.hnsw import GRAPH
-from steerable_search.storage.qdrant.interface import IndexSpec, VectorSpec
+from steerable_search.storage.qdrant.interface import HNSW, IndexSpec, VectorSpec
 
 # A key inside the objects of an array, such as items[].id.
 ARRAY_KEY = re.compile(r"(\w+)\[\]\.(.+)")
@@ -62,7 +61,7 @@ def _params_without_hnsw(spec: VectorSpec) -> edge.EdgeVectorParams:
 
 def _vector_params(spec: VectorSpec) -> edge.EdgeVectorParams:
     if spec.searched:
-        graph = edge.HnswIndexConfig(**GRAPH)
+        graph = edge.HnswIndexConfig(**HNSW)
         return edge.EdgeVectorParams(spec.size, edge.Distance.Dot, hnsw_config=graph)
     return edge.EdgeVectorParams(
         spec.size,

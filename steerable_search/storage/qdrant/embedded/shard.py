@@ -1,5 +1,6 @@
 """The life of one collection's shard: loading it, writing to it and rebuilding it."""
 
+import os
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import qdrant_edge as edge
 from qdrant_edge import EdgeShard, UpdateOperation
 
-from steerable_search.storage.qdrant.embedded import damage, files, sealing, warming
+from steerable_search.storage.qdrant.embedded import damage, files, sealing
 from steerable_search.storage.qdrant.embedded.faults import (
     MB,
     closed,
@@ -18,8 +19,7 @@ from steerable_search.storage.qdrant.embedded.faults import (
     reraise,
 )
 from steerable_search.storage.qdrant.embedded.schema import can_seal, has_hnsw, vector_specs
-from steerable_search.storage.qdrant.hnsw import INDEXED_FROM
-from steerable_search.storage.qdrant.interface import Json, PayloadKeys
+from steerable_search.storage.qdrant.interface import INDEXED_FROM
 from steerable_search.storage.qdrant.rules import missing
 from steerable_search.storage.qdrant.turns import give_way
 
@@ -33,17 +33,10 @@ BATCH = 32
 MAX_UNINDEXED = INDEXED_FROM
 # A build takes time for all points, so a large shard puts up with more: a share, up to a cap.
 _UNINDEXED_SHARE, _UNINDEXED_CAP = 0.15, 25_000
+MAX_HOLES = 0.2  # the share of HNSW's points that may be deleted
 # Log files of 32 MB. A flush frees them, and bounds what is replayed after a crash.
 _MAX_LOG_FILES = 4
 _CATCH_UP_ROUNDS = 3
-
-
-class Memo:
-    """What searches have read of a shard since its last write."""
-
-    def __init__(self) -> None:
-        self.payloads: dict[PayloadKeys, dict[int, tuple[str, Json]]] = {}
-        self.size = 0
 
 
 class Shard:
@@ -53,10 +46,10 @@ class Shard:
         self.folder = folder
         self.lock = threading.RLock()  # for loading, writing and swapping
         self.build_lock = threading.Lock()
-        self.memo: Memo | None = Memo()  # None during a write, and another after it
         self._closed = False
         self._written = False
-        self._searches = 0  # of this engine
+        self._indexed = 0  # points in HNSW, deleted and overwritten ones too
+        self._process = os.getpid()
         self._unsealed = 0  # points in the segment that takes writes, at most
         self._location = location
         self._held = held  # the store's lock, which would be released if it were collected
@@ -70,17 +63,16 @@ class Shard:
     def read(self, method: Callable[..., T], *arguments: Any) -> T:
         give_way.get()()
         while True:
-            engine = self._engine or self._load()
+            engine = self._engine if self._engine and self._process == os.getpid() else self._load()
             try:
                 return method(engine, *arguments)
             except BaseException as error:
                 if engine is self._engine or not isinstance(error, Exception):
                     reraise(error, self.folder)
 
-    def count_search(self) -> None:
-        self._searches += 1
-        if self._searches == warming.WARM_AFTER:
-            warming.warm(self._path)
+    def is_navigable(self, points: int) -> bool:
+        """Whether HNSW is built, and has not lost so many points that it is falling apart."""
+        return 0 < self._indexed * (1 - MAX_HOLES) <= points
 
     def vector_sizes(self) -> dict[str, int]:
         with self.lock, explained(self.folder):
@@ -97,9 +89,7 @@ class Shard:
                     require_space(self.folder)  # a system call, which also gives readers a turn
                     if self._unsealed >= sealing.SEAL_AT:
                         self._seal(engine)
-                    self.memo = None
                     engine.update(operation)
-                    self.memo = Memo()
                     self._unsealed += len(ids)
                     self._written = True
                     if self._builder:
@@ -132,7 +122,7 @@ class Shard:
 
     def unload(self, *, keep: bool = True) -> None:
         with self.lock, explained(self.folder):
-            engine, self._engine, self.memo = self._engine, None, Memo()
+            engine, self._engine = self._engine, None
             if engine:
                 engine.close()
                 if keep and self._written:
@@ -145,6 +135,8 @@ class Shard:
             self.unload()
 
     def _load(self) -> EdgeShard:
+        if self._process != os.getpid():  # a forked child does not hold the store's lock
+            raise closed(self._location)
         with self.lock, explained(self.folder):
             if self._closed:
                 raise closed(self._location)
@@ -157,6 +149,7 @@ class Shard:
                 damage.require_whole(self._path)
                 self._engine = EdgeShard.load(str(self._path))
                 self._unsealed = sum(files.segment_sizes(self._path, files.OPEN_POINTS))
+                self._indexed = self._built()
                 files.remove_other_shards(self._path)
             return self._engine
 
@@ -175,15 +168,25 @@ class Shard:
             raise
         self._unsealed = 0
 
-    def _unindexed(self, engine: EdgeShard) -> int:
-        """Count the points outside the one segment that a build leaves."""
+    def _built(self) -> int:
+        """Count the points of the one segment that a build leaves."""
+        if can_seal(self._path) and has_hnsw(vector_specs(self._path)):
+            return 0
+        return max(files.segment_sizes(self._path, files.SEALED_POINTS), default=0)
+
+    def _is_behind(self, engine: EdgeShard) -> bool:
+        """Whether enough was added or deleted since the last build to make another worthwhile."""
+        points = engine.info().points_count
+        worthwhile = max(MAX_UNINDEXED, min(_UNINDEXED_SHARE * points, _UNINDEXED_CAP))
+        if points < worthwhile:
+            return False
         # Edge's own count of indexed vectors includes those that were overwritten since.
         files.flush(engine, self._path)
-        sealed = files.segment_sizes(self._path, files.SEALED_POINTS)
-        built = max(sealed, default=0)
-        if can_seal(self._path) and has_hnsw(vector_specs(self._path)):
-            built = 0
-        return sum(sealed + files.segment_sizes(self._path, files.OPEN_POINTS)) - built
+        sizes = (
+            files.segment_sizes(self._path, k) for k in (files.SEALED_POINTS, files.OPEN_POINTS)
+        )
+        stored, built = sum(map(sum, sizes)), self._built()
+        return stored - built >= worthwhile or points < (1 - MAX_HOLES) * built
 
     def _rebuild(self) -> None:
         from steerable_search.storage.qdrant.embedded.builder import Builder
@@ -191,9 +194,7 @@ class Shard:
         path = files.new_shard(self.folder)
         with self.lock:
             old = self._load()
-            points = old.info().points_count
-            worthwhile = max(MAX_UNINDEXED, min(_UNINDEXED_SHARE * points, _UNINDEXED_CAP))
-            if points < worthwhile or self._unindexed(old) < worthwhile:
+            if not self._is_behind(old):
                 return
             # The copy, and the segment that is built from it.
             require_space(self.folder, 2 * files.disk_size(self._path) + 64 * MB)
@@ -212,7 +213,8 @@ class Shard:
                     files.make_live(path)
                 finally:  # even if interrupted, write on to the shard that the disk names
                     if files.live_shard(self.folder) == path:
-                        self._engine, self._path, self._searches = new, path, 0
+                        self._engine, self._path = new, path
+                        self._indexed = self._built()
         finally:
             (old if self._engine is new else new).close()
 

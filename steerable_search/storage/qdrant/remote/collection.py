@@ -1,13 +1,16 @@
 """A collection on a Qdrant server."""
 
+import math
 import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from steerable_search.errors import StoreError, StoreUnavailableError
 from steerable_search.storage.qdrant.interface import (
+    INDEXED_FROM,
     Answer,
     IndexSpec,
     Json,
@@ -16,19 +19,21 @@ from steerable_search.storage.qdrant.interface import (
     Query,
 )
 from steerable_search.storage.qdrant.remote.endpoint import QUICK, SLOW, Endpoint, encode
-from steerable_search.storage.qdrant.request import request_json, selector
+from steerable_search.storage.qdrant.rest import pool_request_json, request_json
 from steerable_search.storage.qdrant.rules import check_points, not_json
 
 PAGE = 1000
 # Well under Qdrant's limit, so that a request is quick to send again.
 UPSERT_BYTES = 8 * 2**20
 POLL_SECONDS = 0.5
+RECOUNT_SECONDS = 60
 
 
 class ServerCollection:
     def __init__(self, endpoint: Endpoint, name: str) -> None:
         self._endpoint = endpoint
         self._name = name
+        self._size, self._counted_at = 0, -math.inf
 
     def upsert(self, points: Sequence[Point]) -> None:
         check_points(points)
@@ -58,7 +63,7 @@ class ServerCollection:
         self, ids: Sequence[str], payload: PayloadKeys = True, vectors: Sequence[str] = ()
     ) -> list[Point]:
         unique = list(dict.fromkeys(ids))
-        wanted = {"with_payload": selector(payload), "with_vector": selector(vectors)}
+        wanted = {"with_payload": payload or False, "with_vector": list(vectors) or False}
         timeout = QUICK if len(unique) < 100 else SLOW
         points: list[Point] = []
         for start in range(0, len(unique), PAGE):
@@ -75,7 +80,9 @@ class ServerCollection:
         limit: int | None = None,
         start: str | None = None,
     ) -> Iterator[Point]:
-        return map(_point, self.records(filter, selector(payload), selector(vectors), limit, start))
+        return map(
+            _point, self.records(filter, payload or False, list(vectors) or False, limit, start)
+        )
 
     def records(
         self,
@@ -104,15 +111,18 @@ class ServerCollection:
     def query(self, queries: Sequence[Query]) -> list[Answer]:
         if not queries:
             return []
-        bodies = [request_json(query) for query in queries]
-        timeout = SLOW if len(queries) >= 100 or any(query.exact for query in queries) else QUICK
-        if len(bodies) == 1:
-            found = [self._endpoint.call("POST", self._name, "/points/query", bodies[0], timeout)]
-        else:
-            batch = {"searches": bodies}
-            found = self._endpoint.call("POST", self._name, "/points/query/batch", batch, timeout)
-        every = [hits["points"] for hits in found]
-        return [Answer([hit["score"] for hit in hits], map(_point, hits)) for hits in every]
+        if time.monotonic() - self._counted_at > RECOUNT_SECONDS:
+            self._size = self._endpoint.call("GET", self._name)["points_count"] or 0
+            self._counted_at = time.monotonic()
+        if self._size < INDEXED_FROM:  # one scan saves the round trips for wider pools
+            queries = [replace(query, pool=None, ef=None) for query in queries]
+        batch = {"searches": [(pool_request_json if q.pool else request_json)(q) for q in queries]}
+        timeout = SLOW if len(queries) >= 100 or not all(q.pool for q in queries) else QUICK
+        found = self._endpoint.call("POST", self._name, "/points/query/batch", batch, timeout)
+        return [
+            Answer(list(map(_point, points)), not query.pool and len(points) < query.limit)
+            for query, points in zip(queries, (each["points"] for each in found), strict=True)
+        ]
 
     def _write(self, method: str, path: str, body: Json | bytes) -> None:
         result = self._endpoint.call(method, self._name, f"{path}?wait=true", body, SLOW)

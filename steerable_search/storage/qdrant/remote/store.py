@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from steerable_search.errors import MissingCollectionError, SteerError
-from steerable_search.storage.qdrant.hnsw import GRAPH
-from steerable_search.storage.qdrant.interface import IndexSpec, Json, VectorSpec
+from steerable_search.storage.qdrant.interface import HNSW, IndexSpec, Json, VectorSpec
 from steerable_search.storage.qdrant.remote.collection import ServerCollection
 from steerable_search.storage.qdrant.remote.endpoint import SLOW, Endpoint
 from steerable_search.storage.qdrant.rules import check_name
@@ -50,7 +49,7 @@ class ServerStore:
 def _vector_params(spec: VectorSpec) -> Json:
     params: Json = {"size": spec.size, "distance": "Dot"}
     if spec.searched:
-        return params | {"hnsw_config": GRAPH}
+        return params | {"hnsw_config": HNSW}
     return params | {
         "datatype": "float16",
         "on_disk": True,

@@ -1,0 +1,147 @@
+"""Who may be a hit, stated once, as Qdrant filters. `passes` applies one to a single value."""
+
+import operator
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from steerable_search.errors import UsageError
+from steerable_search.model.plan import Eligibility, Filter, Origin, ResolvedTerm
+from steerable_search.model.request import SearchRequest, listed
+from steerable_search.model.version import Reading, Version
+from steerable_search.search.where import KnownFields, WhereReader
+from steerable_search.storage.listings import (
+    GROUPS,
+    ITEMS,
+    RETIRED,
+    STATED,
+    Listing,
+    attribute_view,
+    listing_key,
+    value_key,
+)
+from steerable_search.storage.qdrant.interface import Collection, any_of
+
+_BOUNDS = {"lt": operator.lt, "lte": operator.le, "gt": operator.gt, "gte": operator.ge}
+
+
+def eligibility(
+    request: SearchRequest,
+    version: Version,
+    origin: Origin,
+    terms: Sequence[ResolvedTerm],
+    excluded: Sequence[Listing],
+    known: KnownFields,
+) -> Eligibility:
+    item, named = _item_conditions(request, version, origin, known)
+    group = [any_of(GROUPS, [str(origin.fields["group"])])] if origin.fields.get("group") else []
+    own_photo = [any_of("photo", [origin.photo])] if origin.photo else []
+
+    in_scope: list[Filter] = [{"nested": {"key": ITEMS, "filter": {"must": item}}}] if item else []
+    in_scope += _none_of([*_sizes_of(excluded), *(group if request.other_products else [])])
+    hit = in_scope + _none_of([*own_photo, *(breaks(term) for term in terms if term.is_hard)])
+
+    variant = []
+    if terms and group and not request.other_products:
+        # Colors may share the query's photo. Unless stated to differ there, such an item is a size.
+        own = attribute_view(origin.attributes)
+        changed = [term.probe.name for term in terms if passes(breaks(term), own)]
+        differs = [any_of(STATED, changed)] if changed else []
+        sizes = [{"must": [photo], "must_not": differs} for photo in own_photo]
+        variant = [*group, *map(meets, terms), *in_scope, *_none_of(sizes)]
+    return Eligibility(item, named, in_scope, hit, variant)
+
+
+def meets(term: ResolvedTerm) -> Filter:
+    """Match the listings that meet a term, as stated or else as predicted."""
+    key = value_key(term.probe.name)
+    if term.number is not None:
+        return {"key": key, "range": {"gt" if term.toward else "lt": term.number}}
+    has = any_of(key, term.strengths)
+    return has if term.toward else {"must_not": [has]}
+
+
+def breaks(term: ResolvedTerm) -> Filter:
+    return _stated_otherwise(term.probe.name, meets(term))
+
+
+def satisfies(attributes: Mapping[str, Reading], terms: Sequence[ResolvedTerm]) -> bool:
+    return passes({"must": list(map(meets, terms))}, attribute_view(attributes))
+
+
+def exists(collection: Collection, conditions: Sequence[Filter]) -> bool:
+    listings = {"must": conditions, "must_not": [{"has_id": [RETIRED]}]}
+    return any(True for _ in collection.scroll(listings, False, limit=1))
+
+
+def passes(condition: Filter, view: Mapping[str, Any]) -> bool:
+    """Qdrant says that some item of a listing passes, but not which."""
+    if "key" in condition or "is_empty" in condition:
+        found = view.get(condition.get("is_empty", condition)["key"])
+        values = [] if found is None else found if isinstance(found, list) else [found]
+        if test := condition.get("match"):
+            return any(value in test.get("any", [test.get("value")]) for value in values)
+        if bounds := condition.get("range"):
+            return any(all(_BOUNDS[b](n, limit) for b, limit in bounds.items()) for n in values)
+        return not values
+    for clause, parts in condition.items():
+        if clause == "min_should":
+            holds = sum(passes(part, view) for part in parts["conditions"]) >= parts["min_count"]
+        else:
+            each = [passes(part, view) for part in parts]
+            holds = all(each) if clause == "must" else any(each) == (clause == "should")
+        if not holds:
+            return False
+    return True
+
+
+def _item_conditions(
+    request: SearchRequest, version: Version, origin: Origin, known: KnownFields
+) -> tuple[list[Filter], set[str]]:
+    """Return what must hold of one and the same item, and the fields that this reads."""
+    conditions, named = [], set[str]()
+    kept = [name for name in listed(request.keep) if not version.probe_named(name)]
+    if request.where or kept:
+        reader = WhereReader(known)
+        conditions, named = reader.read(request.where or []), reader.fields
+        for name in map(reader.field, kept if request.strength else []):
+            if (value := origin.fields.get(name)) is None:
+                raise UsageError(
+                    f'cannot keep "{name}": the query does not state it, and no probe predicts it.'
+                    f" Train one with: steer probe train {name}"
+                )
+            conditions.append(reader.equals(name, value if isinstance(value, list) else [value]))
+    if not request.include_unavailable and "available" not in named:
+        conditions.append({"key": "available", "match": {"value": True}})
+    return conditions, named | {"available"}
+
+
+def _sizes_of(listings: Sequence[Listing]) -> list[Filter]:
+    """Match what has the photo and group of one of them, and is not stated to differ from it."""
+    by_labels = defaultdict(list)
+    for listing in listings:
+        labels = tuple(
+            (name, each.value) for name, each in listing.attributes.items() if each.stated
+        )
+        by_labels[labels].append(listing_key(listing))
+    return [
+        {
+            "must": [any_of("listing", keys)],
+            "must_not": [_stated_otherwise(name, _has(name, value)) for name, value in labels],
+        }
+        for labels, keys in by_labels.items()
+    ]
+
+
+def _has(attribute: str, value: tuple[str, ...] | float) -> Filter:
+    if isinstance(value, tuple):
+        return any_of(value_key(attribute), value)
+    return {"key": value_key(attribute), "range": {"gte": value, "lte": value}}
+
+
+def _stated_otherwise(attribute: str, condition: Filter) -> Filter:
+    return {"must": [any_of(STATED, [attribute])], "must_not": [condition]}
+
+
+def _none_of(conditions: list[Filter]) -> list[Filter]:
+    return [{"must_not": conditions}] if conditions else []

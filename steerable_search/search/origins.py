@@ -1,0 +1,75 @@
+"""Origins that are not one stored item: a group, a photo, a text or a vector."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from steerable_ingest.item import Taps
+from steerable_ingest.vectors import photo_of_vector
+from steerable_probes.arrays import RAW, Vector, normalize
+from steerable_search.errors import UsageError, translated
+from steerable_search.model.plan import Origin
+from steerable_search.model.request import SearchRequest
+from steerable_search.model.version import Reading, Version
+from steerable_search.storage.listings import Listing
+from steerable_search.storage.manifest import Manifest
+
+if TYPE_CHECKING:
+    from steerable_ingest.encoders.encoder import ImageEncoder
+
+Encoder = Callable[[], "ImageEncoder"]
+
+
+def group_origin(listings: Sequence[Listing], vectors: Sequence[Vector]) -> Origin:
+    """A group is the mean of its photos, with the fields that all its items share."""
+    every = [fields for listing in listings for _, fields in listing.items()]
+    names = listings[0].attributes
+    return Origin(
+        normalize(np.mean(vectors, axis=0)),
+        {name: _together([each.attributes[name] for each in listings]) for name in names},
+        {n: value for n, value in every[0].items() if all(f.get(n) == value for f in every)},
+    )
+
+
+@translated()
+def outside_origin(
+    manifest: Manifest, version: Version, request: SearchRequest, encoder: Encoder
+) -> Origin:
+    if request.text is not None:
+        if not version.text_tap:
+            raise UsageError(
+                "a search by text needs CLIP among the catalog's encoders. Make such a catalog"
+                " with: steer copy NEW_STORE --encoder dinov2,clip"
+            )
+        return Origin(encoder().embed_text([request.text])[0])
+    taps = {name: tap[None] for name, tap in _taps(manifest, request, encoder).items()}
+    _, readings = version.read(taps, {name: [None] for name in version.probes})
+    vector = taps[RAW] if request.is_raw else version.identity(taps)
+    return Origin(vector[0], {name: each[0] for name, each in readings.items()})
+
+
+def _taps(manifest: Manifest, request: SearchRequest, encoder: Encoder) -> Taps:
+    if request.image is not None:
+        from steerable_ingest.images import open_image
+
+        model = encoder()
+        return model.embed([open_image(request.image, model.side)])[0]
+    if manifest.encoder:
+        raise UsageError("this catalog embeds its own photos. Search by an image, not by a vector.")
+    try:
+        vector = np.asarray(request.vector, np.float32)
+    except (OverflowError, TypeError, ValueError) as error:
+        raise UsageError("the vector is not a flat list of numbers.") from error
+    return photo_of_vector(vector, manifest.taps[RAW]).taps
+
+
+def _together(readings: list[Reading]) -> Reading:
+    """A group has all the values of its variants, or the middle one of their numbers."""
+    names = sorted({name for r in readings if isinstance(r.value, tuple) for name in r.value})
+    numbers = [r.value for r in readings if not isinstance(r.value, tuple)]
+    return Reading(
+        tuple(names) or float(np.median(numbers)),
+        min(reading.probability for reading in readings),
+        all(reading.stated for reading in readings),
+    )

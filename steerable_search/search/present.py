@@ -1,0 +1,85 @@
+"""Step 4: cut the page, and say what was guessed and why the page lacks what was asked for."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from steerable_search.model.plan import Plan, Selected, Selection
+from steerable_search.model.results import AttributeValue, Hit, Results
+from steerable_search.model.version import Reading
+from steerable_search.search.filters import exists, meets, satisfies
+from steerable_search.storage.listings import only
+from steerable_search.storage.qdrant.interface import Collection
+
+LEAD = 0.001  # of the last known variant over the best other hit
+
+
+def present(collection: Collection, plan: Plan, selection: Selection, version: int) -> Results:
+    def described(readings: Mapping[str, Reading]) -> dict[str, AttributeValue]:
+        return {
+            name: {"value": each.shown, "probability": each.probability, "stated": each.stated}
+            for name in plan.described
+            if (each := readings.get(name))
+        }
+
+    visible = plan.request.visible
+    hits = [
+        Hit(hit.id, hit.score, only(hit.fields, visible), described(hit.attributes), hit.match)
+        for hit in page(plan, selection)
+    ]
+    notes = [*_query_notes(plan), *_shortfall_notes(collection, plan, selection)]
+    if not selection.is_final:
+        notes.append(
+            "The search stopped after the nearest several thousand items. Narrow it with where."
+        )
+    return Results(hits, version, notes, described(plan.origin.attributes))
+
+
+def page(plan: Plan, selection: Selection) -> list[Selected]:
+    variants, others = selection.variants, selection.others
+    # A known fact beats a guess. The lift only keeps the scores in the order of the hits.
+    if variants and others and (lift := others[0].score + LEAD - variants[-1].score) > 0:
+        variants = [replace(hit, score=hit.score + lift) for hit in variants]
+    return [*variants, *others][plan.request.offset :][: plan.request.limit]
+
+
+def _query_notes(plan: Plan) -> Iterator[str]:
+    for name in dict.fromkeys(term.probe.name for term in plan.terms):
+        if (own := plan.origin.attributes.get(name)) and not own.stated:
+            yield f"The query's {name} is predicted: {own.shown} ({own.probability:.0%})."
+    for term in plan.terms:
+        if rare := [value for value in term.strengths if value not in term.probe.columns]:
+            yield f"Too few photos to learn {', '.join(rare)}: only stated values are used."
+        for value in term.strengths:
+            # A shop may mean to keep navy apart from blue, but hardly "dark red" from "not red".
+            shades = (name for name in term.probe.shades.get(value, ()) if value in name)
+            if shade := next(shades, None):
+                yield (
+                    f'Names such as "{shade}" do not count as {value}. To fold them in,'
+                    f" train {term.probe.name} with --values."
+                )
+    if plan.request.other_products and not plan.origin.fields.get("group"):
+        yield "The query has no group, so other-products leaves nothing out."
+
+
+def _shortfall_notes(collection: Collection, plan: Plan, selection: Selection) -> list[str]:
+    """Say why no hit satisfies the terms. Qdrant is asked only then."""
+    request, eligibility = plan.request, plan.eligibility
+    terms, hits = [] if request.is_raw else plan.terms, [*selection.variants, *selection.others]
+    if any(satisfies(hit.attributes, terms) for hit in hits):
+        return []
+    if request.where and not hits and not exists(collection, eligibility.in_scope):
+        return [
+            "No other available item passes the filter. Give each condition by itself, and"
+            ' several values as "size in S,M".'
+        ]
+    if not terms:
+        if request.min_match:
+            return ["No item is that likely to be the same product."]
+        return ["No available item with another photo is left to show."]
+    wanted = " and ".join(map(str, terms))
+    if exists(collection, [*eligibility.hit, *map(meets, terms)]):
+        return [f"No hit satisfies {wanted}: the items that do are too unlike the query."]
+    nothing = f"Nothing else in the catalog{' that passes the filter' if request.where else ''}"
+    if lacking := [t for t in terms if not exists(collection, [*eligibility.in_scope, meets(t)])]:
+        return [f"{nothing} satisfies {term}." for term in lacking]
+    return [f"{nothing} satisfies {wanted}{' at once' if terms[1:] else ''}."]
