@@ -9,7 +9,7 @@ from benchmarks.search import recall
 from steerable_search import Catalog
 
 COLORS = ("red", "blue", "green", "black", "white", "yellow")
-DIMENSION, QUERIES = 32, 60
+DIMENSION, QUERIES = 32, 40
 SHARES = (0.001, 0.01, 0.03, 0.1, 0.2, 0.35, 0.6, 0.9, 0.99)
 
 
@@ -45,10 +45,12 @@ def _show(name, catalog, ids, wheres):
     ids = np.random.default_rng(1).choice(ids, QUERIES).tolist()
     for steering in ({}, {"toward": "color=blue"}):
         found = [
-            recall(lambda id, o={"where": where, **steering}: catalog.search(id, **o), ids)  # noqa: B006
+            recall(lambda id, o={"where": where, **steering}: catalog.search(id, **o), ids)
             for where in wheres
         ]
-        print(f"{name:<30}{'steered' * bool(steering):<8}", *(f"{f:6.1%}" for f in found), flush=True)
+        print(
+            f"{name:<32}{'steered' * bool(steering):<8}", *(f"{f:6.1%}" for f in found), flush=True
+        )
 
 
 def filters(folder, scale):
@@ -56,7 +58,7 @@ def filters(folder, scale):
         products = int(15_000 * scale)
         rows = list(clustered(products, categories))
         print(f"{len(rows):,} items in {categories} categories (target: 97%). Filters that keep:")
-        print(" " * 38, *(f"{share:6.1%}" for share in SHARES))
+        print(" " * 40, *(f"{share:6.1%}" for share in SHARES))
         store = folder / str(categories)
         subprocess.run(["cp", "-a", _store(products, categories), store], check=True)  # keeps holes
         with Catalog.open(store) as catalog:

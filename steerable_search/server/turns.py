@@ -7,7 +7,7 @@ from contextlib import suppress
 from time import perf_counter
 from typing import TypeVar
 
-from steerable_search.storage.qdrant.turns import give_way
+from steerable_search.storage.qdrant.interface import give_way
 
 T = TypeVar("T")
 

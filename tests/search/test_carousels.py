@@ -1,5 +1,6 @@
 """keep, ignore, one_per, other_products, exclude, min_match, and a group as the query."""
 
+import numpy as np
 import pytest
 
 from steerable_search import UsageError
@@ -89,3 +90,45 @@ def test_a_group_is_a_query_with_the_values_of_all_its_variants(either_shop):
     assert either_shop.search("P1", toward="color=green")[0].id == "P1-green-L"
     assert set(map(true_color, ids(either_shop.search("P1", away="color")))) == {"blue"}
     assert 1 not in map(product, ids(either_shop.search("P1", other_products=True)))
+
+
+def test_exclude_covers_sizes_without_a_label_and_any_number_of_them(make):
+    made = garments(24, ["S"])
+    near = made[0]["vector"] + 0.01
+    made += [
+        {"id": "tee-S", "group": "tee", "color": "red", "vector": near},
+        {"id": "tee-M", "group": "tee", "vector": near},
+        *({"id": f"jeans-{n:03}", "group": "jeans", "vector": near + 0.01} for n in range(120)),
+    ]
+    catalog = make(made, "color")
+
+    def groups(*exclude):
+        return {hit.fields["group"] for hit in catalog.search(made[0]["id"], exclude=exclude)}
+
+    assert {"tee", "jeans"} <= groups()  # control
+    assert not {"tee", "jeans"} & (groups("tee-S", "jeans-000") | groups("tee-M", "jeans-119"))
+
+
+def test_exclude_keeps_another_color_that_shares_the_photo(make):
+    made = garments(24, ["S"])
+    made.append(made[3] | {"id": "twin", "color": "blue"})
+    assert "twin" in ids(make(made, "color").search(made[0]["id"], exclude=made[3]["id"], limit=99))
+
+
+def test_a_large_group_is_read_whole(make):
+    made = [
+        row | {"group": "case"} if product(row["id"]) >= 30 else row for row in garments(330, ["S"])
+    ]
+    catalog = make(made, "color")
+    blue = sum(row["group"] == "case" and row["color"] == "blue" for row in made)
+    hits = catalog.search("P33-red-S", toward="color=blue", limit=blue + 1)
+    assert blue > 200 and [hit.fields["group"] == "case" for hit in hits] == [True] * blue + [False]
+    raw = np.mean([unit(row["vector"]) for row in made if row["group"] == "case"], axis=0)
+    by_group, by_mean = (
+        catalog.search(**o, version="plain") for o in ({"item": "case"}, {"vector": raw})
+    )
+    assert [hit.score for hit in by_group] == pytest.approx([h.score for h in by_mean], abs=2e-3)
+
+
+def unit(vector):
+    return vector / np.linalg.norm(vector)

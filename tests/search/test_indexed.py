@@ -5,7 +5,7 @@ import pytest
 
 from steerable_search import Catalog
 from steerable_search.storage import indexing
-from steerable_search.storage.qdrant.embedded import shard
+from steerable_search.storage.qdrant.embedded import collection, shard
 
 COLORS = ("red", "blue", "green")
 DIMENSION = 384  # at which a value has links of its own from 670 points on
@@ -28,6 +28,7 @@ def catalog(tmp_path_factory):
         made.ingest(look_alikes(0, 21))
         patch.setattr(shard, "MAX_UNINDEXED", 1000)
         patch.setattr(indexing, "INDEXED_FROM", 1000)
+        patch.setattr(collection, "SCANNED_PER_EF", 4)
         made.train("color")
         yield made
 

@@ -160,7 +160,9 @@ def test_a_request_past_a_limit_is_refused(shop, options, message):
 
 def test_a_search_by_id_runs_through_few_modules(shop):
     def note(frame, event, argument):
-        modules.add(frame.f_globals["__name__"] if frame.f_code.co_filename[0] != "<" else "")
+        modules.add(
+            frame.f_globals["__name__"] if frame.f_code.co_filename[0] != "<" else ""
+        )  # not generated
 
     modules = set()
     shop.search(QUERY, away="color")  # the first one also loads the version

@@ -6,7 +6,8 @@ import httpx
 import pytest
 
 from steerable_search import Catalog, SearchRequest, UsageError
-from tests.search.shop import QUERY, UNLABELED, build, photo, rows
+from steerable_search.storage.qdrant.remote import collection
+from tests.search.shop import QUERY, UNLABELED, build, ids, photo, rows
 from tests.store.stand_in import StandIn
 
 SEARCHES = [
@@ -90,3 +91,10 @@ def test_the_explained_request_gives_the_same_photos(remote_shop, strict_server,
 def test_explain_refuses_what_one_request_cannot_do(remote_shop):
     with pytest.raises(UsageError, match="several requests"):
         remote_shop.explain(SearchRequest(QUERY, one_per="color"))
+
+
+@pytest.mark.parametrize("options", SEARCHES, ids=str)
+def test_pools_give_the_hits_of_a_scan(remote_shop, monkeypatch, options):
+    scanned = remote_shop.search(QUERY, **options)
+    monkeypatch.setattr(collection, "INDEXED_FROM", 0)
+    assert ids(remote_shop.search(QUERY, **options)) == ids(scanned)

@@ -141,7 +141,7 @@ def test_alpha_is_the_plain_formula_on_the_raw_embedding(either_shop, way, sign)
         ({"toward": "color!=red"}, UsageError, "Use away"),
         ({"toward": "color="}, UsageError, "Write it as"),
         ({"toward": "color=red@-1"}, UsageError, "swap toward and away"),
-        ({"toward": {"color=red": float("nan")}}, UsageError, "from 0 to 100"),
+        ({"toward": {"color=red": float("nan")}}, UsageError, "toward .* >= 0"),
         ({"toward": "color=red@100", "strength": 100}, UsageError, "from 0 to 100"),
     ],
 )

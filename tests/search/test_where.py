@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from steerable_search.search.filters import passes
 
 from steerable_search import NotFoundError, UsageError
+from steerable_search.search.filters import passes
 from steerable_search.search.where import WhereReader
 from steerable_search.storage.listings import field_key, field_of_key, item_view
 from tests.search.shop import QUERY, build, ids
@@ -144,7 +144,7 @@ def nested(depth):
         ('{"must":' * 10_000, "not valid JSON"),
         (match("brand", text="acme"), "A filter takes must"),
         ({"brand": "Acme"}, "A filter takes must"),
-        (7, "A filter takes must"),
+        (7, "where is not valid"),
         (nested(9), "at most 8 deep"),
         (["price<5"] * 101, "at most 100 conditions"),
         (match("brand", any=["x"] * 1001), "at most 1,000 values"),

@@ -93,12 +93,14 @@ class LocalQdrant:
     def _query(self, name, body):
         request = self._checked(name, models.QueryRequest, body)
         request.params = None  # local mode always scans, and warns about these
+        if request.prefetch:
+            request.prefetch.params = None
         return self.client.query_batch_points(name, [request])[0]
 
     def _checked(self, name, model, body):
         request = model(**body)
         if self.strict:
-            for key, types in _needed_indexes(body.get("filter")):
+            for key, types in _needed_indexes([body.get("filter"), body.get("query")]):
                 if self.indexes.get(name, {}).get(key) not in types:
                     raise Refusal(
                         400,

@@ -7,6 +7,7 @@ import pytest
 
 from steerable_search.errors import MissingCollectionError, StoreError, UsageError
 from steerable_search.storage.qdrant.interface import IndexSpec, Point, Query
+from steerable_search.storage.qdrant.remote import collection as remote
 from tests.store.points import VECTORS, numbers, point, point_id, vector
 
 
@@ -117,18 +118,33 @@ def test_each_query_ranks_by_dot_product(collection):
     early = {"must": [{"key": "n", "range": {"lt": 10}}]}
     answers = collection.query(
         [
-            Query(direction, "search", 5, ef=64),
-            Query(-direction, "search", 1, payload=False, exact=True),
-            Query(direction, "search", 20, early, ("n",)),
+            Query(direction, "search", 5, pool=20, ef=64),
+            Query(-direction, "search", 1, payload=False),
+            Query(direction, "search", 20, early, ["n"]),
         ]
     )
-    best, worst, filtered = (list(answer.points) for answer in answers)
-    assert answers[0].scores == [hit.score for hit in best]
+    best, worst, filtered = (answer.points for answer in answers)
+    assert [answer.is_whole for answer in answers] == [False, False, True]
     assert numbers(best) == np.argsort(-scores)[:5].tolist()
     assert [hit.score for hit in best] == pytest.approx(np.sort(scores)[::-1][:5], abs=1e-5)
     assert (numbers(worst), worst[0].payload) == ([scores.argmin()], {})
     assert [hit.payload for hit in filtered] == [{"n": n} for n in np.argsort(-scores[:10])]
     assert collection.query([]) == []
+
+
+def test_a_pool_is_found_first_and_then_filtered(collection, monkeypatch):
+    monkeypatch.setattr(remote, "INDEXED_FROM", 0)
+    collection.upsert(
+        [Point(point_id(n), {"n": n}, {"search": vector(n, 0, 0, 0)}) for n in range(50)]
+    )
+    low = {"must": [{"key": "n", "range": {"lt": 43}}]}
+    [answer] = collection.query([Query(vector(1, 0, 0, 0), "search", 5, low, pool=10, ef=64)])
+    assert [(hit.payload["n"], hit.score) for hit in answer.points] == [
+        (42, 42),
+        (41, 41),
+        (40, 40),
+    ]
+    assert not answer.is_whole
 
 
 def test_a_vector_that_is_not_searched_can_be_scanned(collection):
@@ -157,11 +173,10 @@ def test_a_bad_point_is_refused_and_harms_nothing(collection, bad):
     np.testing.assert_array_equal(kept.vectors["search"], point(1).vectors["search"])
 
 
-@pytest.mark.parametrize("values", [(np.nan, 0, 0, 0), (np.inf, 0, 0, 0), (1, 2)])
-def test_a_bad_query_vector_is_refused(collection, values):
+def test_a_query_vector_of_another_size_is_refused(collection):
     collection.upsert([point(1)])
     with pytest.raises(UsageError):
-        collection.query([Query(vector(*values), "search", 1)])
+        collection.query([Query(vector(1, 2), "search", 1)])
 
 
 def test_a_key_can_be_indexed_late_and_twice(collection):

@@ -44,9 +44,9 @@ def writer(folder, first, mode="write"):
         kept = numbers(collection.scroll())
         assert kept[: last + 1] == list(range(last + 1))
         assert collection.count({"must": [{"key": "n", "range": {"gte": 0}}]}) == len(kept)
-        assert len(
-            collection.query([Query(vector(1, 0, 0, 0), "search", 10**6, exact=True)])[0].scores
-        ) == len(kept)
+        assert len(collection.query([Query(vector(1, 0, 0, 0), "search", 10**6)])[0].points) == len(
+            kept
+        )
 
 
 def shards(folder):

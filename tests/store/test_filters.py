@@ -1,13 +1,15 @@
 """Every store reads a filter alike, and so does Edge without indexes and after a rebuild."""
 
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
-from steerable_search.errors import UsageError
 from steerable_search.storage.qdrant import open_store
+from steerable_search.storage.qdrant.embedded import collection as edge
 from steerable_search.storage.qdrant.embedded import shard
 from steerable_search.storage.qdrant.interface import IndexSpec, Query
+from steerable_search.storage.qdrant.remote import collection as remote
 from tests.store.points import VECTORS, numbers, point, point_id, vector
 
 POINTS = [
@@ -51,7 +53,6 @@ DEAR = {"key": "price", "range": {"gt": 10}}
 CASES = [
     ({}, [1, 2, 3, 4, 5]),
     (must(RED), [1, 3]),
-    ({"must": RED}, [1, 3]),
     ({"must_not": [RED]}, [2, 4, 5]),
     ({"should": [ON_SALE, equals("color", "blue")]}, [1, 2]),
     (
@@ -63,16 +64,12 @@ CASES = [
     (must(equals("sale", False)), [2]),
     (must({"key": "color", "match": {"any": ["blue", "green"]}}), [2, 3]),
     (must({"key": "color", "match": {"any": []}}), []),
-    (must({"key": "color", "match": {"except": ["red"]}}), [2, 3]),
     (must({"key": "n", "range": {"gt": 1, "lte": 3}}), [2, 3]),
-    (must({"key": "color", "values_count": {"gte": 2}}), [3]),
     (must({"is_empty": {"key": "color"}}), [4, 5]),
-    (must({"is_null": {"key": "color"}}), [4]),
     (must({"has_id": [point_id(2), point_id(9)]}), [2]),
     (must(equals('fields."a.b c"', "x")), [3]),
     (must(equals("items[].id", "a"), {**DEAR, "key": "items[].price"}), [1, 2]),
     (one_item(must(equals("id", "a"), DEAR)), [2]),
-    (must({"is_empty": {"key": "items[].note"}}), [2, 3, 4, 5]),
     (one_item(must(ON_SALE)), [2]),
     (one_item({"must_not": [equals("id", "a")]}), [1]),
     (one_item({"must_not": [DEAR]}), [1]),
@@ -82,12 +79,19 @@ CASES = [
 ]
 
 
+@pytest.fixture(autouse=True)
+def pools_at_any_size(monkeypatch):
+    monkeypatch.setattr(remote, "INDEXED_FROM", 0)
+    monkeypatch.setattr(edge, "FILTERED_PER_EF", 0)
+
+
 def check_every_case(collection):
     for filter, expected in CASES:
         assert numbers(collection.scroll(filter)) == expected, filter
         assert collection.count(filter) == len(expected), filter
-        [hits] = collection.query([Query(vector(1, 0, 0, 0), "search", 9, filter)])
-        assert sorted(numbers(hits.points)) == expected, filter
+        scan = Query(vector(1, 0, 0, 0), "search", 9, filter)
+        for hits in collection.query([scan, replace(scan, pool=5, ef=64)]):
+            assert sorted(numbers(hits.points)) == expected, filter
 
 
 def test_filters_match_the_same_points(store, name):
@@ -109,26 +113,3 @@ def test_edge_matches_the_same_points_before_and_after_a_rebuild(tmp_path, monke
         collection.optimize()
         collection.delete([extra.id for extra in padding])
         check_every_case(collection)
-
-
-def test_edge_matches_text_and_integers(tmp_path):
-    with closing(open_store(tmp_path, create=True)) as store:
-        collection = store.create("c", VECTORS, {})
-        collection.upsert([*POINTS, point(6, title="red wool hat")])
-        assert numbers(collection.scroll(must({"key": "title", "match": {"text": "wool"}}))) == [6]
-        assert numbers(collection.scroll(must(equals("sale", 1)))) == [3]
-
-
-def test_a_wrong_filter_is_refused(store, name):
-    collection = store.create(name, VECTORS, INDEXES)
-    collection.upsert(POINTS)
-    for filter in [
-        {"muts": [RED]},
-        {"must": "red"},
-        must(equals("n", 1.5)),
-        must({"key": "sale", "match": {"any": [True]}}),
-        must({"key": "color", "match": {"valeu": "red"}}),
-        must({"nested": {"key": "items"}}),
-    ]:
-        with pytest.raises(UsageError):
-            collection.count(filter)

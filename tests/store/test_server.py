@@ -13,14 +13,14 @@ from steerable_search.errors import (
     StoreUnavailableError,
     UsageError,
 )
-from steerable_search.storage.qdrant import open_store, read_collection, request_json
+from steerable_search.storage.qdrant import open_store, read_collection
 from steerable_search.storage.qdrant.interface import IndexSpec, Query
 from steerable_search.storage.qdrant.remote import collection as server_collection
 from steerable_search.storage.qdrant.remote import endpoint
 from tests.store.points import VECTORS, point, point_id, vector
 from tests.store.stand_in import description
 
-QUERY = Query(vector(1, 0, 0, 0), "search", 3, ef=64)
+QUERY = Query(vector(1, 0, 0, 0), "search", 3, pool=32, ef=64)
 
 
 class Clock:
@@ -51,14 +51,15 @@ def collection(server):
         yield collection
 
 
-def test_a_search_is_one_request_whose_body_is_request_json(server, collection):
-    with closing(open_store(server.url)) as store:
-        store.collection("c").query([QUERY])
-        store.collection("c").query([QUERY, QUERY])
-    body = request_json(QUERY)
-    assert body["params"]["hnsw_ef"] == 64
-    assert ("acorn" in body["params"]) == ("filter" in body)
-    assert [request.body for request in server.requests] == [body, {"searches": [body, body]}]
+def test_a_search_is_one_request_and_a_small_collection_is_scanned(server, collection, monkeypatch):
+    collection.query([QUERY])  # the first one also asks for the size
+    server.requests.clear()
+    collection.query([QUERY, QUERY])
+    monkeypatch.setattr(server_collection, "INDEXED_FROM", 0)
+    collection.query([QUERY])
+    small, large = (request.body["searches"] for request in server.requests)
+    assert [each["params"] for each in small] == 2 * [{"exact": True}]
+    assert (large[0]["prefetch"]["limit"], large[0]["prefetch"]["params"]["hnsw_ef"]) == (32, 64)
 
 
 @pytest.mark.parametrize("status", [429, 500, 503])

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from msgspec import structs
 
 from steerable_ingest.download import Downloader
 from steerable_ingest.encoders import EncoderChoice
@@ -99,7 +100,7 @@ def _copy_versions(source: Records, target: Records, on_step: OnStep) -> None:
         on_step(f"Copying version {slot.number}")
         target.refresh()
         version = source.version(slot)
-        copies.append(replace(slot, collection=target.new_slot(slot.number).collection))
+        copies.append(structs.replace(slot, collection=target.new_slot(slot.number).collection))
         search = target.add_version(copies[-1], version)
         fill(target, version, search, partial(_hubs, source.search(slot)))
     previous = copies[1] if copies[1:] else None
@@ -109,7 +110,7 @@ def _copy_versions(source: Records, target: Records, on_step: OnStep) -> None:
 
 def _hubs(search: Collection, photos: list[str]) -> Vector:
     """Read the hub terms. They depend on when a photo came, so new ones would change results."""
-    points = search.scroll({"must": [any_of("photo", photos)]}, ("photo", "hub"))
+    points = search.scroll({"must": [any_of("photo", photos)]}, ["photo", "hub"])
     known = {point.payload["photo"]: point.payload["hub"] for point in points}
     usual = np.mean(list(known.values()) or 0)  # for a photo that is not published yet
     return np.array([known.get(photo, usual) for photo in photos], np.float32)

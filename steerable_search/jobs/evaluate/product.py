@@ -18,7 +18,7 @@ from steerable_search.jobs.evaluate.split import Split
 from steerable_search.jobs.train.definition import Definition
 from steerable_search.jobs.train.job import run_training
 from steerable_search.model.request import SearchRequest
-from steerable_search.search.search import search
+from steerable_search.search import search
 from steerable_search.storage import changes
 from steerable_search.storage.connection import Connection
 from steerable_search.storage.paging import pages

@@ -1,6 +1,7 @@
 """What the product needs of Qdrant, embedded or on a server. Filters are in Qdrant's JSON form."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
@@ -22,6 +23,10 @@ HNSW: Json = {"m": 16, "ef_construct": 100, "full_scan_threshold": 1000, "payloa
 EVERY_POINT: Json = {"must_not": [{"has_id": ["00000000-0000-0000-0000-000000000000"]}]}
 FAILS = -1e9  # added to the score of a point of the pool that fails the filter
 FLOAT16_MAX = 65504.0
+
+# Edge holds the GIL, so bulk work in one thread can starve searches in another. A thread that sets
+# this has it called before each of its reads and writes.
+give_way: ContextVar[Callable[[], None]] = ContextVar("give_way", default=lambda: None)
 
 
 def is_storable(vector: Vector) -> bool:

@@ -139,7 +139,7 @@ class EdgeCollection:
         if not (query.pool and query.ef):
             return None
         points = self._about(None)
-        if points <= query.pool or self._about(matching) < min(
+        if points < query.pool or self._about(matching) < min(
             FILTERED_PER_EF * query.ef, points / 3
         ):
             return None

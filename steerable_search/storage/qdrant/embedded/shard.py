@@ -19,9 +19,8 @@ from steerable_search.storage.qdrant.embedded.faults import (
     reraise,
 )
 from steerable_search.storage.qdrant.embedded.schema import can_seal, has_hnsw, vector_specs
-from steerable_search.storage.qdrant.interface import INDEXED_FROM
+from steerable_search.storage.qdrant.interface import INDEXED_FROM, give_way
 from steerable_search.storage.qdrant.rules import missing
-from steerable_search.storage.qdrant.turns import give_way
 
 if TYPE_CHECKING:
     from steerable_search.storage.qdrant.embedded.builder import Builder
