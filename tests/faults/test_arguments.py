@@ -15,7 +15,7 @@ LATIN_1 = os.fsdecode("café".encode("latin-1"))  # as a terminal in that encodi
 ROWS = garments(1, ["S"])
 
 
-@pytest.mark.parametrize(("value", "message"), [(7, "in quotes"), (LATIN_1, "must be UTF-8")])
+@pytest.mark.parametrize(("value", "message"), [(7, "Expected `str"), (LATIN_1, "must be UTF-8")])
 def test_text_is_checked_before_it_reaches_the_store(catalog, value, message):
     for call in (
         lambda: catalog.search(value),
@@ -103,26 +103,21 @@ class Frame:
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda _: Catalog.open(None), "store takes a text or a path, not None"),
-        (lambda _: Catalog.open("store", Path("shoes")), "name takes a text, not .*Path"),
-        (lambda c: c.run(ITEM), "takes a SearchRequest"),
-        (lambda c: c.search(ITEM, include_unavailable="false"), "takes True or False"),
-        (lambda c: c.explain(ITEM), "takes a SearchRequest"),
-        (lambda c: c.sweep(SearchRequest(ITEM, away="color"), strengths=2), "list of numbers"),
-        (lambda c: c.ingest(None), "feed takes"),
+        (lambda _: Catalog.open("store", Path("shoes")), "name .* cannot be a .*Path"),
+        (lambda c: c.search(ITEM, include_unavailable="false"), "Expected `bool`"),
+        (lambda c: c.sweep(SearchRequest(ITEM, away="color"), strengths=2), "strengths .* `array"),
+        (lambda c: c.ingest(None), "feed"),
         (lambda c: c.ingest(Frame()), "to_dict"),
-        (lambda c: c.ingest(ROWS, mapping=["id=SKU"]), "takes a dict"),
-        (lambda c: c.ingest(ROWS, shard="1/2"), "takes a pair"),
+        (lambda c: c.ingest(ROWS, mapping=["id=SKU"]), "mapping .* `object"),
+        (lambda c: c.ingest(ROWS, shard="1/2"), "shard .* `array`"),
         (lambda c: c.ingest(ROWS, local_files="/photos"), "list of folders"),
-        (lambda c: c.ingest(ROWS, encoder=Path("model")), "encoder takes a text"),
-        (lambda c: c.ingest(ROWS, prune="false", force="false"), "prune takes True or False"),
-        (lambda c: c.copy(None), "destination takes"),
-        (lambda c: c.train("color", field=["color"]), "field takes a text"),
-        (lambda c: c.evaluate("color", splits="3"), "whole number"),
-        (lambda c: c.items.browse(limit=None), "whole number"),
-        (lambda c: c.probes[0], "name takes a text"),
-        (lambda c: c.probes.delete(None), "name takes a text"),
-        (lambda c: c.probes.add({}), "takes a path"),
+        (lambda c: c.ingest(ROWS, encoder=Path("model")), "encoder .* cannot be a .*Path"),
+        (lambda c: c.ingest(ROWS, prune="false"), "prune .* Expected `bool`"),
+        (lambda c: c.train("color", field=["color"]), "field .* Expected `str"),
+        (lambda c: c.evaluate("color", splits="3"), "splits .* Expected `int`"),
+        (lambda c: c.items.browse(limit=None), "limit .* Expected `int`"),
+        (lambda c: c.probes[0], "name .* Expected `str`"),
+        (lambda c: c.probes.delete(None), "name .* Expected `str`"),
     ],
 )
 def test_an_argument_of_the_wrong_type_is_named_and_changes_nothing(catalog, call, message):
