@@ -22,7 +22,7 @@ from steerable_search.search import explain, search, sweep
 from steerable_search.search.items import Items
 from steerable_search.search.suggestions import unknown_item
 from steerable_search.storage.connection import Connection
-from steerable_search.storage.info import catalog_info
+from steerable_search.storage.records import catalog_info
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

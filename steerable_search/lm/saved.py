@@ -8,7 +8,7 @@ import msgspec
 from steerable_probes.activation.vector import SteeringVector
 from steerable_search.errors import MissingCollectionError, StoreError
 from steerable_search.storage.codec import from_text, point_id, to_text
-from steerable_search.storage.names import LM, collection_name
+from steerable_search.storage.manifest import LM, collection_name
 from steerable_search.storage.qdrant.interface import Point, Store
 
 FORMAT = 1

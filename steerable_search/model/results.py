@@ -2,21 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypedDict, overload
+from typing import Any, Literal, overload
+
+from typing_extensions import TypedDict  # the one that pydantic reads, before Python 3.12
 
 from steerable_ingest.item import Fields
 from steerable_search.model.request import SearchRequest
-from steerable_search.model.version import Reading
 
 
 class AttributeValue(TypedDict):
     value: str | float  # several values are joined with "/"
     probability: float  # 1 where it is stated
     stated: bool
-
-
-def attribute_value(reading: Reading) -> AttributeValue:
-    return {"value": reading.shown, "probability": reading.probability, "stated": reading.stated}
 
 
 @dataclass(slots=True)

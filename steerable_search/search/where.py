@@ -1,11 +1,12 @@
 """Turn `where` into a Qdrant filter over the filter views of items."""
 
 import csv
-import json
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import islice
 from typing import Any
+
+import msgspec
 
 from steerable_ingest.values import as_flag, field_name
 from steerable_search.errors import NotFoundError, UsageError, did_you_mean
@@ -85,8 +86,8 @@ class WhereReader:
             raise UsageError(f"a condition has at most {MAX_LENGTH:,} characters.")
         if text.lstrip().startswith("{"):
             try:
-                return self._json(json.loads(text), 1)
-            except (ValueError, RecursionError) as error:
+                return self._json(msgspec.json.decode(text), 1)
+            except (msgspec.DecodeError, RecursionError) as error:
                 raise UsageError(f"the filter is not valid JSON ({error}).") from error
         self._count()
         operators = list(islice(_OPERATOR.finditer(text), 8))

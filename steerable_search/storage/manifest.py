@@ -1,5 +1,6 @@
-"""The one point that says what a catalog is, and which of its versions is live."""
+"""What a catalog is: the names of its collections, and which of its versions is live."""
 
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -7,14 +8,36 @@ import msgspec
 
 from steerable_ingest.encoders import Fingerprint
 from steerable_ingest.item import RAW
-from steerable_search.errors import MissingCollectionError, NotFoundError, StoreError
+from steerable_search.errors import MissingCollectionError, NotFoundError, StoreError, UsageError
 from steerable_search.storage.codec import from_text, point_id, to_text
-from steerable_search.storage.names import collection_name
 from steerable_search.storage.qdrant.interface import Point, Store
 
+LM = "lm"  # the part that holds language models' steering vectors
+SEARCH = r"search\.\d+(\.[0-9a-f]{6})?"
 FORMAT = 1
 DEFAULT_EF = 128
 _ID = point_id("manifest")
+
+
+def collection_name(catalog: str, part: str) -> str:
+    if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,63}", catalog):
+        raise UsageError(
+            f'"{catalog}" cannot name a catalog. Use up to 64 letters, digits, "_" and "-".'
+        )
+    return f"steer.{catalog}.{part}"
+
+
+def collections_of(
+    store: Store, catalog: str, parts: str = f"probes|items|photos|{SEARCH}"
+) -> set[str]:
+    """Return the collections that exist under the names of these parts of a catalog."""
+    pattern = re.compile(f"{re.escape(collection_name(catalog, ''))}({parts})")
+    return set(filter(pattern.fullmatch, store.names()))
+
+
+def catalog_names(store: Store) -> list[str]:
+    found = (re.fullmatch(r"steer\.([^.]+)\.probes", name) for name in store.names())
+    return sorted(match[1] for match in found if match)
 
 
 class Slot(msgspec.Struct, frozen=True):

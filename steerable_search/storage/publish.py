@@ -1,14 +1,16 @@
-"""Bring listings in search collections up to date with their items."""
+"""Write listings to search collections: all of a new one, or those whose items have changed."""
 
+import tempfile
+from collections.abc import Callable, Sequence
 from collections.abc import Collection as Many
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from steerable_ingest.item import Item
 from steerable_probes.arrays import Matrix, Vector
-from steerable_probes.hub import highest, hub_term
+from steerable_probes.hub import highest, hub_term, nearest_similarities
 from steerable_search.errors import MissingCollectionError
 from steerable_search.model.version import STEER, Version
 from steerable_search.storage.items import TapRows
@@ -17,6 +19,8 @@ from steerable_search.storage.manifest import DEFAULT_EF, Slot
 from steerable_search.storage.paging import pages
 from steerable_search.storage.qdrant.interface import Collection, Query, any_of
 from steerable_search.storage.records import Records
+
+HubsOf = Callable[[list[str]], Vector]  # the hub terms of some photos
 
 
 def publish(records: Records, listings: Many[str], slots: Sequence[Slot]) -> None:
@@ -86,3 +90,41 @@ def _new_hubs(search: Collection, version: Version, photos: list[str], identity:
     among = identity @ identity.T
     np.fill_diagonal(among, 0)
     return hub_term(highest(np.hstack([indexed, among]), hub.neighbors), hub)
+
+
+def fill(records: Records, version: Version, search: Collection, hubs_of: HubsOf) -> None:
+    """Write every listing to an empty search collection."""
+    for keys, taps in records.photos.scan_taps():
+        if items := records.items.having("photo", keys):
+            photos = Photos(keys, taps, version.identity(taps), hubs_of(keys))
+            search.upsert(listing_points(version, items, photos))
+
+
+def hub_lookup(records: Records, version: Version) -> HubsOf:
+    """Compute every photo's hub term, with the vectors in a file rather than in memory."""
+    hub, found = version.identity.hub, [np.zeros(0, np.uint64)]
+    with tempfile.TemporaryFile() as file:
+        for keys, taps in records.photos.scan_taps() if hub.weight else ():
+            file.write(version.identity(taps).data)
+            found.append(_numbers(keys))
+        numbers = np.concatenate(found)
+        if not len(numbers):
+            return lambda keys: np.zeros(len(keys), np.float32)
+        file.flush()
+        size = version.vector_sizes(records.manifest.taps)[STEER] - len(version.layout.center)
+        vectors = np.memmap(file, np.float32, "r", shape=(len(numbers), size))
+        hubs = hub_term(nearest_similarities(vectors, hub.neighbors), hub)
+    order = np.argsort(numbers)
+    numbers, hubs, usual = numbers[order], hubs[order], hubs.mean()
+
+    def hubs_of(keys: list[str]) -> Vector:
+        wanted = _numbers(keys)
+        rows = np.searchsorted(numbers, wanted).clip(max=len(numbers) - 1)
+        known = numbers[rows] == wanted  # the others came just now
+        return np.asarray(np.where(known, hubs[rows], usual), np.float32)
+
+    return hubs_of
+
+
+def _numbers(keys: list[str]) -> NDArray[np.uint64]:
+    return np.array([int(key[:16], 16) for key in keys], np.uint64)

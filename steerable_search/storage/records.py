@@ -8,13 +8,22 @@ from typing import Literal, Self
 
 from steerable_ingest.item import RAW
 from steerable_search.errors import StoreBusyError, StoreError
+from steerable_search.model.summaries import CatalogInfo
 from steerable_search.model.version import Version
 from steerable_search.storage.codec import point_id
 from steerable_search.storage.items import ItemRecords, PhotoRecords
 from steerable_search.storage.journal import Journal
 from steerable_search.storage.listings import EXACT_FIELDS, field_indexes, listing_indexes
-from steerable_search.storage.manifest import Manifest, Slot, manifest_point, read_manifest
-from steerable_search.storage.names import SEARCH, collection_name, collections_of
+from steerable_search.storage.manifest import (
+    FORMAT,
+    SEARCH,
+    Manifest,
+    Slot,
+    collection_name,
+    collections_of,
+    manifest_point,
+    read_manifest,
+)
 from steerable_search.storage.qdrant.interface import Collection, Point, Store, VectorSpec, any_of
 from steerable_search.storage.versions import delete_version, load_version, save_version
 
@@ -130,3 +139,25 @@ class Records:
     def vector_specs(self, version: Version) -> dict[str, VectorSpec]:
         sizes = version.vector_sizes(self.manifest.taps)
         return {name: VectorSpec(size, searched=name != RAW) for name, size in sizes.items()}
+
+
+def catalog_info(records: Records) -> CatalogInfo:
+    manifest = records.refresh()
+    version, encoder = records.version(manifest.live), manifest.encoder
+    return CatalogInfo(
+        store=records.store.location,
+        catalog=records.catalog,
+        format=FORMAT,
+        items=records.items.count(),
+        photos=records.photos.collection.count(),
+        encoder=encoder.choice.names if encoder else None,
+        quality=encoder.choice.quality if encoder else None,
+        dimension=manifest.taps[RAW],
+        reads_text=bool(version.text_tap),
+        version=manifest.live.number,
+        previous_version=manifest.previous.number if manifest.previous else None,
+        identity=version.identity_summary or "the raw embedding, until the first training",
+        probes=list(version.probes),
+        fields=sorted(records.fields(fresh=True)),
+        indexed_fields=records.names("index"),
+    )

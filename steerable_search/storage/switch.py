@@ -9,11 +9,10 @@ from steerable_search.errors import MissingCollectionError, SteerError, StoreBus
 from steerable_search.model.summaries import OnStep
 from steerable_search.model.version import Version
 from steerable_search.storage import changes
-from steerable_search.storage.fill import fill, hub_lookup
 from steerable_search.storage.indexing import calibrated, index_live
 from steerable_search.storage.listings import RETIRED
 from steerable_search.storage.manifest import Building, Manifest, Slot
-from steerable_search.storage.publish import publish
+from steerable_search.storage.publish import fill, hub_lookup, publish
 from steerable_search.storage.qdrant.interface import Point
 from steerable_search.storage.records import Records
 

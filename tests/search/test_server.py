@@ -6,7 +6,7 @@ import httpx
 import pytest
 
 from steerable_search import Catalog, SearchRequest, UsageError
-from steerable_search.storage.qdrant.remote import collection
+from steerable_search.storage.qdrant.remote import store
 from tests.search.shop import QUERY, UNLABELED, build, ids, photo, rows
 from tests.store.stand_in import StandIn
 
@@ -96,5 +96,5 @@ def test_explain_refuses_what_one_request_cannot_do(remote_shop):
 @pytest.mark.parametrize("options", SEARCHES, ids=str)
 def test_pools_give_the_hits_of_a_scan(remote_shop, monkeypatch, options):
     scanned = remote_shop.search(QUERY, **options)
-    monkeypatch.setattr(collection, "INDEXED_FROM", 0)
+    monkeypatch.setattr(store, "INDEXED_FROM", 0)
     assert ids(remote_shop.search(QUERY, **options)) == ids(scanned)

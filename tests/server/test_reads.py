@@ -1,6 +1,6 @@
 import pytest
 
-from steerable_search.search import finder
+from steerable_search.search import items as finder
 from steerable_search.server.routes.common import MAX_BATCH, MAX_JSON_BYTES, MAX_UPLOAD_BYTES
 from tests.server.shop import ADMIN, ITEM, message
 
@@ -54,7 +54,7 @@ def test_a_sweep_has_a_row_for_each_strength(reader):
         ({"item": ITEM, "offset": 995}, 400, "1,000"),
         ({"item": ITEM, "away": ["color=red"] * 100}, 400, "<= 32"),
         ({"item": ITEM, "where": '{"must":' * 20 + "{}" + "}" * 20}, 400, "deep"),
-        ({"item": ITEM, "where": r'{"key":"\ud800","match":{"value":1}}'}, 404, "no field"),
+        ({"item": ITEM, "where": r'{"key":"\ud800","match":{"value":1}}'}, 400, "not valid JSON"),
         ({"item": ITEM, "where": r'{"key":"title","match":{"value":"\ud800"}}'}, 400, ""),
         ({"item": "x" * MAX_JSON_BYTES}, 413, "1 MB"),
     ],

@@ -7,7 +7,7 @@ import pytest
 
 from steerable_search.errors import MissingCollectionError, StoreError, UsageError
 from steerable_search.storage.qdrant.interface import IndexSpec, Point, Query
-from steerable_search.storage.qdrant.remote import collection as remote
+from steerable_search.storage.qdrant.remote import store as remote
 from tests.store.points import VECTORS, numbers, point, point_id, vector
 
 

@@ -9,7 +9,7 @@ from steerable_search.storage.qdrant import open_store
 from steerable_search.storage.qdrant.embedded import collection as edge
 from steerable_search.storage.qdrant.embedded import shard
 from steerable_search.storage.qdrant.interface import IndexSpec, Query
-from steerable_search.storage.qdrant.remote import collection as remote
+from steerable_search.storage.qdrant.remote import store as remote
 from tests.store.points import VECTORS, numbers, point, point_id, vector
 
 POINTS = [

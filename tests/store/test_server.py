@@ -15,8 +15,8 @@ from steerable_search.errors import (
 )
 from steerable_search.storage.qdrant import open_store, read_collection
 from steerable_search.storage.qdrant.interface import IndexSpec, Query
-from steerable_search.storage.qdrant.remote import collection as server_collection
 from steerable_search.storage.qdrant.remote import endpoint
+from steerable_search.storage.qdrant.remote import store as server_collection
 from tests.store.points import VECTORS, point, point_id, vector
 from tests.store.stand_in import description
 

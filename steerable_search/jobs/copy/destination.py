@@ -8,10 +8,13 @@ from dataclasses import replace
 
 from steerable_ingest.encoders import Fingerprint
 from steerable_search.errors import SteerError, UsageError
-from steerable_search.storage.connection import Connection
-from steerable_search.storage.creation import create_records
-from steerable_search.storage.manifest import Copying, read_manifest
-from steerable_search.storage.names import collection_name, collections_of
+from steerable_search.storage.connection import Connection, create_records
+from steerable_search.storage.manifest import (
+    Copying,
+    collection_name,
+    collections_of,
+    read_manifest,
+)
 from steerable_search.storage.qdrant import open_store
 from steerable_search.storage.qdrant.interface import Store
 from steerable_search.storage.records import Records

@@ -16,10 +16,10 @@ from steerable_search.errors import UsageError
 from steerable_search.jobs.copy.destination import filling, opened
 from steerable_search.model.summaries import CopyResult, OnStep
 from steerable_search.storage.connection import Connection
-from steerable_search.storage.fill import fill
 from steerable_search.storage.indexing import index_live
-from steerable_search.storage.names import LM, collection_name, collections_of
+from steerable_search.storage.manifest import LM, collection_name, collections_of
 from steerable_search.storage.paging import pages
+from steerable_search.storage.publish import fill
 from steerable_search.storage.qdrant.interface import Collection, any_of
 from steerable_search.storage.records import Records
 

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Container
 from dataclasses import fields
+from functools import partial
 from typing import Annotated, Any
 
 import msgspec
@@ -12,6 +13,7 @@ from pydantic_core import to_json
 
 from steerable_search.errors import SteerError, StoreError
 from steerable_search.model.request import SearchOptions, SearchRequest
+from steerable_search.model.results import Results
 from steerable_search.server.errors import Cause, cause_of
 from steerable_search.server.guard import VERSION_HEADER
 from steerable_search.server.routes.common import (
@@ -37,11 +39,11 @@ Json = dict[str, Any]
 Vector = Annotated[list[float], Field(max_length=65_536)]
 
 
-def _options_model(name: str, annotation: Callable[[Json], Any], but: Container[str] = ()) -> Any:
+def _options_model(name: str, annotation: Callable[[Any], Any], but: Container[str] = ()) -> Any:
     """The model takes the names and describes the values, which `SearchRequest` checks."""
     options: Json = {
         each.name: (
-            annotation(msgspec.json.schema(each.type)),
+            annotation(each.type),
             Field(each.default, description=each.metadata["description"]),
         )
         for each in fields(SearchOptions)
@@ -50,22 +52,27 @@ def _options_model(name: str, annotation: Callable[[Json], Any], but: Container[
     return create_model(name, __base__=Options, **options)
 
 
-def _in_json(schema: Json) -> Any:
-    return Annotated[Any, WithJsonSchema(schema)]
+def _in_json(option: Any) -> Any:
+    return Annotated[Any, WithJsonSchema(msgspec.json.schema(option))]
 
 
-def _in_address(schema: Json) -> Any:
+def _in_address(option: Any) -> Any:
     """An address or a form has no null and no objects, and a list is a name that is repeated."""
+    schema = msgspec.json.schema(option)
     kinds = [kind for kind in schema.get("anyOf", [schema]) if kind.get("type") != "null"]
     if any(kind.get("type") == "array" for kind in kinds):
         return list[str]
-    return Annotated[list[str], AfterValidator(_only_value), WithJsonSchema(kinds[0])]
+    read = AfterValidator(partial(_only_value, option))
+    return Annotated[list[str], read, WithJsonSchema(kinds[0])]
 
 
-def _only_value(values: list[str]) -> str:
+def _only_value(option: Any, values: list[str]) -> Any:
     if len(set(values)) > 1:
         raise ValueError("it is given twice, and takes one value")
-    return values[0]
+    try:
+        return msgspec.convert(values[0], option, strict=False)
+    except msgspec.ValidationError:
+        return values[0]  # which the request refuses, with the way out
 
 
 JsonOptions = _options_model("JsonOptions", _in_json)
@@ -94,29 +101,6 @@ class Sweep(Search):
 
 class Batch(JsonBody):
     searches: Annotated[list[Search], Field(max_length=MAX_BATCH)]
-
-
-class AttributeValue(BaseModel):
-    value: str | float
-    probability: float
-    stated: bool
-
-
-class Hit(BaseModel):
-    id: str
-    score: float
-    fields: Json
-    attributes: dict[str, AttributeValue]
-    match: float | None = None
-
-
-class Results(BaseModel):
-    """A page of hits, best first."""
-
-    hits: list[Hit]
-    version: int
-    notes: list[str]
-    query: dict[str, AttributeValue]
 
 
 class Outcome(BaseModel):
@@ -153,7 +137,7 @@ async def search_by_image(
     return _response(await _results(caller, arguments))
 
 
-@router.post("/search/batch", response_model=Outcomes, response_model_exclude_unset=True)
+@router.post("/search/batch", response_model=Outcomes, response_model_exclude_none=True)
 async def search_batch(body: Batch, caller: TheCaller) -> Json:
     """Answer several searches, in order. One that is wrong does not fail the others."""
     outcomes: list[Json] = []

@@ -2,19 +2,21 @@
 
 import atexit
 import os
+import re
 import shutil
+import sys
 from collections.abc import Mapping
 from contextlib import ExitStack, closing
 from pathlib import Path
 from weakref import WeakSet
 
+from filelock import BaseFileLock, FileLock, Timeout
 from qdrant_edge import EdgeShard
 
-from steerable_search.errors import NotFoundError, UsageError
+from steerable_search.errors import NotFoundError, StoreBusyError, UsageError
 from steerable_search.storage.qdrant.embedded import files
 from steerable_search.storage.qdrant.embedded.collection import EdgeCollection
 from steerable_search.storage.qdrant.embedded.faults import closed, explained, require_space
-from steerable_search.storage.qdrant.embedded.lock import hold
 from steerable_search.storage.qdrant.embedded.schema import index_operation, shard_config
 from steerable_search.storage.qdrant.embedded.shard import Shard
 from steerable_search.storage.qdrant.interface import IndexSpec, VectorSpec
@@ -119,3 +121,34 @@ def _require_unused(folder: Path) -> None:
             f"{folder} is not a store, and holds other data. "
             "Name a new or empty folder with --store."
         )
+
+
+def hold(folder: Path, location: str) -> BaseFileLock:
+    """Lock the folder until the lock is released or this process ends."""
+    lock = FileLock(folder / ".lock", blocking=False, thread_local=False)
+    holder = folder / ".holder"
+    try:
+        lock.acquire()
+    except Timeout:
+        who = holder.read_text("utf-8", "replace") if holder.exists() else ""
+        raise StoreBusyError(
+            f"The store {location} is in use by {who or 'another process'}, and only one can hold "
+            "an embedded store. Wait for it to end, use the HTTP API of steer serve, or share a "
+            "Qdrant server with --store URL."
+        ) from None
+    try:
+        holder.write_text(f"process {os.getpid()} ({_program()})", "utf-8", "replace")
+    except OSError:
+        lock.release()
+        raise
+    return lock
+
+
+def _program() -> str:
+    """Name this program and, if it is ours, its command. Other arguments may hold secrets."""
+    script, *arguments = sys.argv or [""]
+    path = Path(script)
+    name = path.parent.name if path.name == "__main__.py" else path.name
+    if name.startswith("steer") and arguments and re.fullmatch("[a-z]+", arguments[0]):
+        return f"{name} {arguments[0]}"
+    return name if name and not name.startswith("-") else "python"

@@ -8,8 +8,8 @@ import numpy as np
 
 from steerable_search.errors import UsageError, did_you_mean
 from steerable_search.storage.qdrant.interface import Json, Vector
-from steerable_search.storage.qdrant.remote.collection import ServerCollection
 from steerable_search.storage.qdrant.remote.endpoint import Endpoint
+from steerable_search.storage.qdrant.remote.store import ServerCollection
 
 _UNNAMED = ""
 

@@ -1,13 +1,175 @@
 """The collections of a Qdrant server."""
 
-from collections.abc import Mapping
+import math
+import sys
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
-from steerable_search.errors import MissingCollectionError, SteerError
-from steerable_search.storage.qdrant.interface import HNSW, IndexSpec, Json, VectorSpec
-from steerable_search.storage.qdrant.remote.collection import ServerCollection
-from steerable_search.storage.qdrant.remote.endpoint import SLOW, Endpoint
-from steerable_search.storage.qdrant.rules import check_name
+import numpy as np
+
+from steerable_search.errors import (
+    MissingCollectionError,
+    SteerError,
+    StoreError,
+    StoreUnavailableError,
+)
+from steerable_search.storage.qdrant.interface import (
+    HNSW,
+    INDEXED_FROM,
+    Answer,
+    IndexSpec,
+    Json,
+    PayloadKeys,
+    Point,
+    Query,
+    VectorSpec,
+)
+from steerable_search.storage.qdrant.remote.endpoint import QUICK, SLOW, Endpoint, encode
+from steerable_search.storage.qdrant.rest import pool_request_json, request_json
+from steerable_search.storage.qdrant.rules import check_name, check_points, not_json
+
+PAGE = 1000
+# Well under Qdrant's limit, so that a request is quick to send again.
+UPSERT_BYTES = 8 * 2**20
+POLL_SECONDS = 0.5
+RECOUNT_SECONDS = 60
+
+
+class ServerCollection:
+    def __init__(self, endpoint: Endpoint, name: str) -> None:
+        self._endpoint = endpoint
+        self._name = name
+        self._size, self._counted_at = 0, -math.inf
+
+    def upsert(self, points: Sequence[Point]) -> None:
+        check_points(points)
+        for batch in _packed(map(_encode_point, points)):
+            self._write("PUT", "/points", b'{"points":[%b]}' % b",".join(batch))
+
+    def delete(self, ids: Sequence[str]) -> None:
+        for start in range(0, len(ids), PAGE):
+            self._write("POST", "/points/delete", {"points": list(ids[start : start + PAGE])})
+
+    def index(self, key: str, spec: IndexSpec) -> None:
+        schema = {"type": spec.kind, "enable_hnsw": spec.links}
+        self._write("PUT", "/index", {"field_name": key, "field_schema": schema})
+
+    def optimize(self) -> None:
+        while (info := self._endpoint.call("GET", self._name))["status"] != "green":
+            if info["status"] == "red":
+                raise StoreError(
+                    f'The Qdrant server failed to index "{self._name}" '
+                    f"({info['optimizer_status']}). See its log."
+                )
+            if info["status"] == "grey":  # after a restart, work waits for an update
+                self._endpoint.call("PATCH", self._name, "", {"optimizers_config": {}}, SLOW)
+            time.sleep(POLL_SECONDS)
+
+    def retrieve(
+        self, ids: Sequence[str], payload: PayloadKeys = True, vectors: Sequence[str] = ()
+    ) -> list[Point]:
+        unique = list(dict.fromkeys(ids))
+        wanted = {"with_payload": payload or False, "with_vector": list(vectors) or False}
+        timeout = QUICK if len(unique) < 100 else SLOW
+        points: list[Point] = []
+        for start in range(0, len(unique), PAGE):
+            body = {"ids": unique[start : start + PAGE], **wanted}
+            records = self._endpoint.call("POST", self._name, "/points", body, timeout)
+            points += map(_point, records)
+        return points
+
+    def scroll(
+        self,
+        filter: Json | None = None,
+        payload: PayloadKeys = True,
+        vectors: Sequence[str] = (),
+        limit: int | None = None,
+        start: str | None = None,
+    ) -> Iterator[Point]:
+        return map(
+            _point, self.records(filter, payload or False, list(vectors) or False, limit, start)
+        )
+
+    def records(
+        self,
+        filter: Json | None,
+        payload: bool | list[str],
+        vectors: bool | list[str],
+        limit: int | None = None,
+        start: str | None = None,
+    ) -> Iterator[Json]:
+        """Yield matching points as the server sends them."""
+        body: Json = {"filter": filter or None, "with_payload": payload, "with_vector": vectors}
+        body |= {"offset": start} if start else {}
+        left = sys.maxsize if limit is None else limit
+        timeout = QUICK if left < 100 else SLOW
+        while left > 0:
+            body["limit"] = min(left, PAGE)
+            page = self._endpoint.call("POST", self._name, "/points/scroll", body, timeout)
+            yield from page["points"]
+            body["offset"] = page.get("next_page_offset")
+            left = 0 if body["offset"] is None else left - len(page["points"])
+
+    def count(self, filter: Json | None = None) -> int:
+        body = {"filter": filter or None, "exact": True}
+        return int(self._endpoint.call("POST", self._name, "/points/count", body, SLOW)["count"])
+
+    def query(self, queries: Sequence[Query]) -> list[Answer]:
+        if not queries:
+            return []
+        if time.monotonic() - self._counted_at > RECOUNT_SECONDS:
+            self._size = self._endpoint.call("GET", self._name)["points_count"] or 0
+            self._counted_at = time.monotonic()
+        if self._size < INDEXED_FROM:  # one scan saves the round trips for wider pools
+            queries = [replace(query, pool=None, ef=None) for query in queries]
+        batch = {"searches": [(pool_request_json if q.pool else request_json)(q) for q in queries]}
+        timeout = SLOW if len(queries) >= 100 or not all(q.pool for q in queries) else QUICK
+        found = self._endpoint.call("POST", self._name, "/points/query/batch", batch, timeout)
+        return [
+            Answer(list(map(_point, points)), not query.pool and len(points) < query.limit)
+            for query, points in zip(queries, (each["points"] for each in found), strict=True)
+        ]
+
+    def _write(self, method: str, path: str, body: Json | bytes) -> None:
+        result = self._endpoint.call(method, self._name, f"{path}?wait=true", body, SLOW)
+        if result["status"] != "completed":
+            raise StoreUnavailableError(
+                f"The Qdrant server at {self._endpoint.location} is too busy to confirm a "
+                "write. Try again later."
+            )
+
+
+def _point(record: Json) -> Point:
+    vectors = record.get("vector") or {}
+    return Point(
+        record["id"],
+        record.get("payload") or {},
+        {name: np.array(values, np.float32) for name, values in vectors.items()},
+        record.get("score", 0.0),
+    )
+
+
+def _encode_point(point: Point) -> bytes:
+    vectors = {name: vector.tolist() for name, vector in point.vectors.items()}
+    try:
+        return encode({"id": point.id, "vector": vectors, "payload": point.payload})
+    except (TypeError, ValueError) as error:
+        raise not_json(point) from error
+
+
+def _packed(points: Iterable[bytes]) -> Iterator[list[bytes]]:
+    batch: list[bytes] = []
+    size = 0
+    for point in points:
+        if batch and size + len(point) > UPSERT_BYTES:
+            yield batch
+            batch, size = [], 0
+        batch.append(point)
+        size += len(point) + 1
+    if batch:
+        yield batch
 
 
 class ServerStore:
