@@ -21,12 +21,12 @@ MAX_PIXELS = 80_000_000
 THUMBNAIL_SIDE = 224
 
 
-def decode(data: bytes, side: int, max_pixels: int = MAX_PIXELS) -> Image.Image:
+def decode(data: bytes, side: int) -> Image.Image:
     """Read an image file's content, as `as_viewed` shows it. Raises RowError."""
-    too_large = f"the image is past the limit of {max_pixels:,} pixels; save a smaller copy"
+    too_large = f"the image is past the limit of {MAX_PIXELS:,} pixels; save a smaller copy"
     try:
         with Image.open(io.BytesIO(data), formats=FORMATS) as image:
-            if image.width * image.height > max_pixels:
+            if image.width * image.height > MAX_PIXELS:
                 raise RowError(too_large)
             image.draft(None, _fitted(image.size, side))
             return as_viewed(image, side)

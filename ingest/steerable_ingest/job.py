@@ -1,15 +1,17 @@
 """What an ingest is asked to do, and what it did."""
 
 import os
+import re
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from steerable_ingest.errors import IngestError
-from steerable_ingest.feeds.row import Rejection
+from steerable_ingest.item import Value
 
 LISTED = 100  # how many rejections, causes and changes a summary lists
+_PARTICULARS = re.compile(r'"[^"]*"|(?<=row )\d+|(?<=row, )\d+')
 
 
 def is_within(path: str, folders: Sequence[str | Path]) -> bool:
@@ -41,6 +43,26 @@ class IngestOptions:
     def in_shard(self, group_or_id: str) -> bool:
         number, count = self.shard
         return count == 1 or zlib.crc32(group_or_id.encode()) % count == number - 1
+
+
+class Place(str):
+    """'products.csv, row 214', which also tells the rejects file where that feed's images are."""
+
+    base = ""
+
+
+@dataclass(slots=True)
+class Rejection:
+    """A row that did not go in, or not whole."""
+
+    place: str
+    cause: str
+    id: str = ""
+    fields: dict[str, Value | None] = field(default_factory=dict)
+    garbled: bool = False  # so that `id` may not be the item that the row was meant for
+
+    def __str__(self) -> str:
+        return f"{self.place}: {self.cause}"
 
 
 @dataclass(frozen=True)
@@ -83,6 +105,7 @@ class IngestSummary:
         if len(self.rejections) < LISTED:
             # A summary gets printed and logged, and a URL among the fields may hold a password.
             self.rejections.append(replace(rejection, fields={}))
-        counts, cause = self.rejected_by_cause, rejection.general_cause
+        # Without the row's own values, so that rows which failed alike share a cause.
+        counts, cause = self.rejected_by_cause, _PARTICULARS.sub("...", rejection.cause)
         if cause in counts or len(counts) < LISTED:
             counts[cause] = counts.get(cause, 0) + 1

@@ -6,8 +6,7 @@ import stat
 from pathlib import Path
 from typing import NamedTuple
 
-from steerable_ingest.download import Downloader, is_url
-from steerable_ingest.download.limits import MAX_IMAGE_BYTES, too_large
+from steerable_ingest.download import IMAGE_BYTES, Downloader, is_url, too_large
 from steerable_ingest.errors import RowError
 from steerable_ingest.item import Item
 
@@ -35,11 +34,9 @@ def read_original(location: str, stored: Item | None, downloader: Downloader) ->
         data, stamp = read_file(Path(location))
         return Original(photo_key(data), stamp, data)
     stamp = stored.stamp if stored and stored.location == location else ""
-    download = downloader.fetch(location, stamp)
-    if download is None:
-        assert stored
-        return Original(stored.photo, stamp, None)
-    return Original(photo_key(download.data), download.stamp, download.data)
+    body, stamp = downloader.fetch(location, stamp)
+    key = stored.photo if stored and body is None else photo_key(body or b"")
+    return Original(key, stamp, body)
 
 
 def read_file(path: Path) -> tuple[bytes, str]:
@@ -48,8 +45,8 @@ def read_file(path: Path) -> tuple[bytes, str]:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):
             raise RowError("it is not a file")
-        if status.st_size > MAX_IMAGE_BYTES:
-            raise RowError(too_large(MAX_IMAGE_BYTES))
+        if status.st_size > IMAGE_BYTES:
+            raise RowError(too_large(IMAGE_BYTES))
         return path.read_bytes(), _stamp(status)
     except FileNotFoundError:
         raise RowError(

@@ -45,21 +45,19 @@ def as_vector(values: Any) -> NDArray[np.float32]:
         raise RowError("its vector is not a list of numbers") from error
     if not vector.size:
         raise RowError("has no vector")
-    if vector.ndim != 1 or not np.isfinite(vector).all() or not vector.any():
-        raise RowError("its vector must be a flat list of finite numbers, not all zero")
+    if vector.ndim != 1:
+        raise RowError("the vector is not a flat list of numbers")
+    if not np.isfinite(vector).all():
+        raise RowError("the vector holds NaN or infinity")
+    if not vector.any():
+        raise RowError("the vector is all zeros")
     return vector
 
 
 def photo_of_vector(vector: NDArray[np.float32], dimension: int | None) -> Photo:
     """Raises RowError for a vector that cannot be searched, or whose length is not `dimension`."""
-    if vector.ndim != 1:
-        raise RowError("the vector is not a flat list of numbers")
-    if dimension is not None and len(vector) != dimension:
+    if vector.ndim == 1 and dimension not in (None, len(vector)):
         raise RowError(f"the vector has {len(vector)} numbers, but the catalog's have {dimension}")
-    precise = vector.astype(np.float64)  # squares overflow in float32
-    norm = math.sqrt(precise.dot(precise))
-    if not math.isfinite(norm):
-        raise RowError("the vector holds NaN or infinity")
-    if norm == 0:
-        raise RowError("the vector is empty or all zeros")
-    return Photo(photo_key(vector.tobytes()), {RAW: (precise / norm).astype(np.float32)})
+    precise = as_vector(vector).astype(np.float64)  # squares overflow in float32
+    unit = precise / math.sqrt(precise.dot(precise))
+    return Photo(photo_key(vector.tobytes()), {RAW: unit.astype(np.float32)})

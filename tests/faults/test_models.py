@@ -9,10 +9,8 @@ import timm
 from onnx import TensorProto, helper, save
 from safetensors.torch import save_file
 
-from steerable_ingest.encoders import cache, runtimes
-from steerable_ingest.encoders.choice import ALIASES
-from steerable_ingest.encoders.fingerprint import Card
-from steerable_ingest.encoders.pretrained import load_clip, load_timm
+from steerable_ingest.encoders import ALIASES, Card, cache, encoder
+from steerable_ingest.encoders.network import load_clip, load_timm
 from steerable_ingest.errors import IngestError
 
 CARD = Card("weights", ((8, 8),), {"raw": 1})
@@ -59,12 +57,12 @@ def test_a_damaged_export_is_made_again(home, monkeypatch, suffix, harm):
     monkeypatch.setenv("STEER_CACHE", str(home))
     monkeypatch.setattr(cache, "_export", export)
     for _ in range(2):
-        runtimes.OnnxRuntime("model", 176)
+        encoder.OnnxRuntime("model", 176)
     [file] = (model.with_suffix(suffix) for model in exports)
     file.write_bytes(HARMS[harm](file.read_bytes()))
     if harm == "deleted":
         file.unlink()
-    assert (runtimes.OnnxRuntime("model", 176).card, len(exports)) == (CARD, 2)
+    assert (encoder.OnnxRuntime("model", 176).card, len(exports)) == (CARD, 2)
 
 
 def test_garbled_weights_are_refused(home):

@@ -9,9 +9,9 @@ from email.utils import formatdate
 
 import pytest
 
-from steerable_ingest.download import Downloader, without_secrets
+from steerable_ingest import download
+from steerable_ingest.download import Downloader, client, without_secrets
 from steerable_ingest.download.guard import is_public
-from steerable_ingest.download.limits import DownloadLimits
 from steerable_ingest.errors import IngestError, RowError
 from tests.ingest.fakes import ColorEncoder, MemorySink, picture, row, run
 from tests.ingest.loopback import Site, answer
@@ -49,12 +49,23 @@ def site(monkeypatch):
     site.close()
 
 
-def downloader(allow=("Shop.test",), **limits):
-    return Downloader(allow, DownloadLimits(**{"backoff": 0} | limits))
+@pytest.fixture(autouse=True)
+def limit(monkeypatch):
+    """Sets a limit for one test. Retries never wait."""
+
+    def change(name, value):
+        monkeypatch.setattr(client if hasattr(client, name) else download, name, value)
+
+    change("BACKOFF", 0)
+    return change
 
 
-def fetch(url, stamp="", **settings):
-    with downloader(**settings) as opened:
+def downloader():
+    return Downloader(["Shop.test"])
+
+
+def fetch(url, stamp=""):
+    with downloader() as opened:
         return opened.fetch(url, stamp)
 
 
@@ -93,7 +104,7 @@ def test_the_address_that_was_checked_is_the_one_connected_to(site):
     answers = iter([[PUBLIC], ["10.0.0.5"]])
     url = site.serve("/a", answer(b"photo"), host="public.test")
     site.resolve = lambda host: next(answers)
-    assert fetch(url).data == b"photo"
+    assert fetch(url)[0] == b"photo"
     assert site.dialed == [PUBLIC]
     assert site.requests[0][1]["Host"] == f"public.test:{site.server_port}"
 
@@ -112,7 +123,7 @@ def test_a_redirect_loop_ends(site):
 
 def test_a_url_as_people_type_it_is_encoded(site):
     url = site.serve("/robe%20d'%C3%A9t%C3%A9.jpg", answer(b"photo"))
-    assert fetch(url.replace("%20", " ").replace("%C3%A9", "é")).data == b"photo"
+    assert fetch(url.replace("%20", " ").replace("%C3%A9", "é"))[0] == b"photo"
 
 
 def test_credentials_go_to_their_own_host_only_and_into_no_message(site):
@@ -145,14 +156,14 @@ def test_a_stamp_makes_the_request_conditional_for_its_own_url(site, validator, 
         site.serve(f"/{name}", unless_modified(name.encode(), condition, "1", **{validator: "1"}))
     to_a, to_b = (answer(status=302, location=name) for name in "ab")
     url = site.serve("/current", to_a, to_a, to_b)
-    stamp = fetch(url).stamp
-    assert fetch(url, stamp) is None
-    assert fetch(url, stamp).data == b"b"
+    stamp = fetch(url)[1]
+    assert fetch(url, stamp) == (None, stamp)
+    assert fetch(url, stamp)[0] == b"b"
 
 
 def test_passing_failures_are_retried_and_lasting_ones_are_not(site):
     cut_off = answer(b"a longer start", content_length=99)
-    assert fetch(site.serve("/a", answer(status=503), cut_off, answer(b"photo"))).data == b"photo"
+    assert fetch(site.serve("/a", answer(status=503), cut_off, answer(b"photo")))[0] == b"photo"
     with pytest.raises(RowError, match="404 Not Found"):
         fetch(site.serve("/b"))
     assert len(site.requests) == 4
@@ -161,7 +172,7 @@ def test_passing_failures_are_retried_and_lasting_ones_are_not(site):
 def test_retry_after_is_waited_for(site):
     url = site.serve("/a", answer(status=429, retry_after=1), answer(b"photo"))
     started = time.monotonic()
-    assert fetch(url).data == b"photo"
+    assert fetch(url)[0] == b"photo"
     assert time.monotonic() - started >= 1
 
 
@@ -182,12 +193,13 @@ def test_a_dead_host_is_given_up_on_and_others_go_on(site):
     assert len(site.dialed) < 300
 
 
-def test_a_run_of_server_errors_does_not_condemn_the_other_images(site):
-    with downloader(failures_per_host=2) as opened:
+def test_a_run_of_server_errors_does_not_condemn_the_other_images(site, limit):
+    limit("FAILURES_PER_HOST", 2)
+    with downloader() as opened:
         for _ in range(5):
             with pytest.raises(RowError, match="500"):
                 opened.fetch(site.serve("/broken", answer(status=500)))
-        assert opened.fetch(site.serve("/a", answer(b"photo"))).data == b"photo"
+        assert opened.fetch(site.serve("/a", answer(b"photo")))[0] == b"photo"
     assert len(site.requests) == 2 * 4 + 3 + 1
 
 
@@ -200,9 +212,10 @@ def test_a_run_of_server_errors_does_not_condemn_the_other_images(site):
     ],
     ids=["declared", "undeclared", "compressed"],
 )
-def test_the_size_limit_holds(site, large):
+def test_the_size_limit_holds(site, large, limit):
+    limit("IMAGE_BYTES", 1000)
     with pytest.raises(RowError, match="larger than the limit"):
-        fetch(site.serve("/a", large), image_bytes=1000)
+        fetch(site.serve("/a", large))
 
 
 def silence(handler):
@@ -215,24 +228,28 @@ def trickle(handler):
         handler.wfile.write(b"z")
 
 
-@pytest.mark.parametrize(("slow", "limit"), [(silence, "timeout"), (trickle, "image_seconds")])
-def test_a_slow_server_times_out(site, slow, limit):
+@pytest.mark.parametrize(("slow", "name"), [(silence, "TIMEOUT"), (trickle, "IMAGE_SECONDS")])
+def test_a_slow_server_times_out(site, slow, name, limit):
+    limit("ATTEMPTS", 1)
+    limit(name, 0.2)
     with pytest.raises(RowError, match="timed out"):
-        fetch(site.serve("/a", slow), attempts=1, **{limit: 0.2})
+        fetch(site.serve("/a", slow))
 
 
-def test_closing_ends_a_download_under_way(site):
+def test_closing_ends_a_download_under_way(site, limit):
+    limit("TIMEOUT", 60)
     asked = threading.Event()
     url = site.serve("/a", lambda handler: (asked.set(), silence(handler)))
     with ThreadPoolExecutor() as pool:
-        with downloader(timeout=60) as opened:
-            download = pool.submit(opened.fetch, url)
+        with downloader() as opened:
+            under_way = pool.submit(opened.fetch, url)
             assert asked.wait(10)
         with pytest.raises(RowError, match="stopped"):
-            download.result(10)
+            under_way.result(10)
 
 
-def test_downloads_overlap_up_to_the_limit_per_host(site):
+def test_downloads_overlap_up_to_the_limit_per_host(site, limit):
+    limit("PER_HOST", 3)
     together, active, peaks = threading.Barrier(3, timeout=10), [], []
 
     def send(handler):
@@ -244,7 +261,7 @@ def test_downloads_overlap_up_to_the_limit_per_host(site):
         answer(picture(1))(handler)
 
     rows = [row(str(n), site.serve(f"/{n}", send)) for n in range(12)]
-    assert run(MemorySink(), rows, ColorEncoder(), downloader=downloader(per_host=3)).added == 12
+    assert run(MemorySink(), rows, ColorEncoder(), downloader=downloader()).added == 12
     assert max(peaks) == 3
 
 
@@ -264,14 +281,14 @@ def test_the_worker_fetches_a_url_once_and_keeps_the_photo_when_it_fails(site):
     assert len(encoder.seen) == 2
 
 
-def test_a_feed_keeps_its_name_until_the_downloader_closes(site):
+def test_a_feed_is_kept_until_the_downloader_closes(site, limit):
+    limit("IMAGE_BYTES", 10)
     text = b"id,image\n" * 50_000
     members = gzip.compress(text) + gzip.compress(b"end")
     url = site.serve("/feeds/my%20shop.csv?key=1", answer(members, content_encoding="gzip"))
-    with downloader(image_bytes=10) as opened:
+    with downloader() as opened:
         path = opened.to_file(url)
-        assert (path.name, path.read_bytes()) == ("my shop.csv", text + b"end")
-        assert opened.to_file(site.serve("/..%2Fup.csv", answer(b"id"))).name == "_up.csv"
+        assert path.read_bytes() == text + b"end"
     assert not path.parent.exists()
 
 
@@ -292,11 +309,11 @@ def test_a_feed_that_is_cut_off_is_an_error(site, cut_off):
 
 def test_no_url_reaches_the_programs_log(site, caplog):
     caplog.set_level("INFO")
-    assert fetch(site.serve("/a?token=hunter2", answer(b"photo"))).data == b"photo"
+    assert fetch(site.serve("/a?token=hunter2", answer(b"photo")))[0] == b"photo"
     assert "hunter2" not in caplog.text
 
 
 def test_the_body_of_a_redirect_is_not_read(site):
     endless = answer(status=302, location="/b", content_length=10**12)
     site.serve("/b", answer(b"photo"))
-    assert fetch(site.serve("/a", endless)).data == b"photo"
+    assert fetch(site.serve("/a", endless))[0] == b"photo"

@@ -15,11 +15,10 @@ import timm
 import torch
 from PIL import Image
 
-from steerable_ingest.encoders import EncoderChoice, cache, export, pretrained
+from steerable_ingest.encoders import EncoderChoice, cache, export
 from steerable_ingest.encoders.canvas import drawn_image, nearest_canvas, padded
-from steerable_ingest.encoders.encoder import ImageEncoder
-from steerable_ingest.encoders.network import VitNetwork
-from steerable_ingest.encoders.runtimes import OnnxRuntime, TorchRuntime
+from steerable_ingest.encoders.encoder import ImageEncoder, OnnxRuntime, TorchRuntime
+from steerable_ingest.encoders.network import VitNetwork, load_timm
 from steerable_ingest.errors import IngestError
 from steerable_search import Catalog, SteerError
 
@@ -172,7 +171,7 @@ def test_loading_a_model_silences_only_its_libraries_in_its_own_thread(monkeypat
     monkeypatch.setattr(timm, "create_model", create_model)
     logging.disable(logging.DEBUG)
     try:
-        pretrained.load_timm("timm:any")
+        load_timm("timm:any")
         assert logging.root.manager.disable == logging.DEBUG
     finally:
         logging.disable(logging.NOTSET)

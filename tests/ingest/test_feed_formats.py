@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from steerable_ingest.feeds.formats import woocommerce
+from steerable_ingest.feeds import woocommerce
 from steerable_ingest.feeds.row import Row
 from tests.ingest.fakes import read_feed
 

@@ -19,7 +19,8 @@ from PIL import Image
 
 from steerable_ingest.download import Downloader
 from steerable_ingest.errors import IngestError
-from steerable_ingest.feeds.row import Rejection, Row
+from steerable_ingest.feeds.row import Row
+from steerable_ingest.job import Rejection
 from steerable_ingest.values import as_number
 from tests.ingest.fakes import read_feed
 

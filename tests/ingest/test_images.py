@@ -89,9 +89,10 @@ def test_a_color_profile_is_applied_and_a_damaged_one_ignored():
     ],
     ids=["empty", "html", "postscript", "large"],
 )
-def test_what_is_no_usable_photo_is_refused_with_its_cause(data, cause):
+def test_what_is_no_usable_photo_is_refused_with_its_cause(data, cause, monkeypatch):
+    monkeypatch.setattr("steerable_ingest.images.MAX_PIXELS", 6000)
     with pytest.raises(RowError, match=cause):
-        decode(data, 224, max_pixels=6000)
+        decode(data, 224)
 
 
 def test_the_callers_image_is_left_as_it_was():

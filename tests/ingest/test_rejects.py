@@ -4,8 +4,8 @@ import errno
 import pytest
 
 from steerable_ingest.errors import IngestError
-from steerable_ingest.feeds.formats.rejects import rejects_file
-from steerable_ingest.feeds.row import Rejection
+from steerable_ingest.feeds.rejects import rejects_file
+from steerable_ingest.job import Rejection
 from tests.ingest.fakes import read_feed
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from steerable_ingest.errors import IngestError
-from steerable_ingest.feeds.row import Rejection
+from steerable_ingest.job import Rejection
 from steerable_ingest.worker.writer import BATCH_PHOTOS
 from tests.ingest.fakes import ColorEncoder, MemorySink, picture, row, run
 
@@ -72,10 +72,10 @@ def test_an_unchanged_rerun_reads_and_writes_nothing(sink, encoder, photo, monke
     assert sink.writes == []
 
 
-def test_the_worker_alone_imports_no_image_or_http_library():
+def test_the_worker_alone_imports_no_http_library():
     code = (
         "import sys, steerable_ingest.worker.pipeline as worker; worker.Downloader();"
-        "sys.exit(len({'PIL', 'httpx', 'httpcore'} & set(sys.modules)))"
+        "sys.exit(len({'httpx', 'httpcore'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 

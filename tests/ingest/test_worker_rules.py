@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 
 from steerable_ingest.errors import IngestError
-from steerable_ingest.feeds.row import Rejection
 from steerable_ingest.item import RAW
-from steerable_ingest.job import IngestOptions
+from steerable_ingest.job import IngestOptions, Rejection
 from tests.ingest.fakes import ColorEncoder, MemorySink, picture, row, run
 
 

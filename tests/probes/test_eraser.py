@@ -3,9 +3,9 @@ import pytest
 import torch
 from sklearn.linear_model import LogisticRegression, Ridge
 
+from steerable_ingest.encoders import ALIASES
 from steerable_ingest.encoders.canvas import drawn_image
-from steerable_ingest.encoders.choice import ALIASES
-from steerable_ingest.encoders.pretrained import load_timm
+from steerable_ingest.encoders.network import load_timm
 from steerable_probes.arrays import normalize
 from steerable_probes.eraser import Eraser, combined, fit_eraser
 

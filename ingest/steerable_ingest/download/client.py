@@ -1,4 +1,4 @@
-"""One URL's download: redirects, conditional requests, and a body of bounded size.
+"""One URL's download: redirects, retries, conditional requests, and a body of bounded size.
 
 This uses httpx's transport and not its Client, which logs each URL with its secrets, reads a
 redirect's body whatever its size, and accepts a gzip stream that is cut off.
@@ -9,7 +9,7 @@ import hashlib
 import threading
 import time
 import zlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import closing
 from dataclasses import dataclass
 from email.utils import mktime_tz, parsedate_tz
@@ -18,15 +18,86 @@ from tempfile import TemporaryFile
 from typing import IO
 
 import httpx
+from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_exponential
 
+from steerable_ingest.download import too_large
 from steerable_ingest.download.guard import GuardedNetwork, GuardedTransport
-from steerable_ingest.download.hosts import Host, TransientError
-from steerable_ingest.download.limits import DownloadLimits, too_large
 from steerable_ingest.errors import RowError
 
+PER_HOST = 16  # requests at once
+TIMEOUT = 15  # seconds to connect, and of silence after that
+REDIRECTS = 10
+ATTEMPTS = 4
+BACKOFF = 0.5  # seconds before the second attempt; doubles with each
+LONGEST_WAIT = 120  # for a Retry-After; a host that asks for more is left alone
+FAILURES_PER_HOST = 20  # URLs in a row, after which the host gets no retries
+DOWN_SECONDS = 60  # for which its URLs then fail at once, if it does not answer
 _HEADERS = {"User-Agent": "steerable-search", "Accept": "*/*", "Accept-Encoding": "gzip"}
 _GATEWAY_TIMEOUTS = (504, 522, 524)  # a proxy's word for a host that does not answer
 _CONDITIONS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
+
+
+class _TransientError(RowError):
+    """A failure that another attempt may get past."""
+
+    def __init__(self, cause: str, answered: bool = True, retry_after: float = 0) -> None:
+        super().__init__(cause)
+        self.answered, self.retry_after = answered, retry_after
+
+
+class _Host:
+    """How hard to press one host: requests at once, retries, and when to give up on it."""
+
+    def __init__(self, closed: threading.Event) -> None:
+        self._closed = closed
+        self._slots = threading.Semaphore(PER_HOST)
+        self._failures = 0  # URLs in a row
+        self._paused_until = self._down_until = 0.0
+        self._why_down = ""
+
+    def call(self, request: Callable[[], httpx.Response]) -> httpx.Response:
+        """Return the request's result, trying again after a _TransientError. Raises RowError."""
+        retrying = Retrying(
+            retry=retry_if_exception(self._should_retry),
+            stop=stop_after_attempt(ATTEMPTS),
+            wait=wait_exponential(BACKOFF),
+            sleep=self._sleep,
+            reraise=True,
+        )
+        try:
+            result: httpx.Response = retrying(self._attempt, request)
+        except _TransientError:
+            self._failures += 1
+            raise
+        self._failures = 0
+        return result
+
+    def _attempt(self, request: Callable[[], httpx.Response]) -> httpx.Response:
+        with self._slots:
+            while (now := time.monotonic()) >= self._down_until:
+                if now >= self._paused_until:
+                    return request()
+                self._sleep(self._paused_until - now)
+        raise RowError(f"not fetched, as its host is failing ({self._why_down}); run again later")
+
+    def _should_retry(self, error: BaseException) -> bool:
+        """Also hold back the host's other requests, for as long as the error calls for."""
+        if not isinstance(error, _TransientError):
+            return False
+        now = time.monotonic()
+        failing = self._failures >= FAILURES_PER_HOST
+        too_long = error.retry_after > LONGEST_WAIT
+        # Errors that come back promptly cost little, and the next URL may be fine.
+        if too_long or (failing and (error.retry_after or not error.answered)):
+            self._why_down = str(error)
+            self._down_until = now + (error.retry_after or DOWN_SECONDS)
+        elif error.retry_after:
+            self._paused_until = max(self._paused_until, now + error.retry_after)
+        return not (too_long or failing)
+
+    def _sleep(self, seconds: float) -> None:
+        if self._closed.wait(seconds):
+            raise RowError("the download was stopped")
 
 
 @dataclass
@@ -38,9 +109,9 @@ class _Transfer:
 
 
 class Client:
-    def __init__(self, allow_hosts: Iterable[str], limits: DownloadLimits, closed: threading.Event):
-        self._limits, self._closed = limits, closed
-        self._hosts: dict[bytes, Host] = {}
+    def __init__(self, allow_hosts: Iterable[str], closed: threading.Event) -> None:
+        self._closed = closed
+        self._hosts: dict[bytes, _Host] = {}
         self._network = GuardedNetwork(allow_hosts, closed)
         self.transport = GuardedTransport(self._network)
 
@@ -49,19 +120,19 @@ class Client:
     ) -> str | None:
         """Fill `body` and return its stamp, or None if `stamp` still holds. Raises RowError."""
         url, transfer = _joined(httpx.URL(), address), _Transfer(body, max_bytes, seconds, stamp)
-        for _ in range(self._limits.redirects + 1):
-            host = self._hosts.setdefault(url.netloc, Host(self._limits, self._closed))
+        for _ in range(REDIRECTS + 1):
+            host = self._hosts.setdefault(url.netloc, _Host(self._closed))
             response = host.call(partial(self._attempt, url, transfer))
             if not response.has_redirect_location:
                 return _stamp(url, response.headers) if response.is_success else None
             url = _joined(url, response.headers["location"])
-        raise RowError(f"it redirects more than {self._limits.redirects} times")
+        raise RowError(f"it redirects more than {REDIRECTS} times")
 
     def _attempt(self, url: httpx.URL, transfer: _Transfer) -> httpx.Response:
         """Return a redirect, a "not modified", or a success whose body has been saved."""
         condition = _condition(url, transfer.stamp)
         request = httpx.Request("GET", url, headers=_HEADERS | condition)
-        request.extensions["timeout"] = httpx.Timeout(self._limits.timeout).as_dict()
+        request.extensions["timeout"] = httpx.Timeout(TIMEOUT).as_dict()
         if url.userinfo:
             request = next(httpx.BasicAuth(url.username, url.password).auth_flow(request))
         self._network.deadline.at = time.monotonic() + transfer.seconds
@@ -74,12 +145,12 @@ class Client:
                 elif not response.has_redirect_location:
                     raise _refusal(response)
         except httpx.TimeoutException:
-            raise TransientError("the download timed out", answered=False) from None
+            raise _TransientError("the download timed out", answered=False) from None
         except httpx.ConnectError as error:
             cause = f"cannot connect to {url.netloc.decode()} ({error})"
-            raise TransientError(cause, answered=False) from None
+            raise _TransientError(cause, answered=False) from None
         except (httpx.RequestError, gzip.BadGzipFile, zlib.error, EOFError):
-            raise TransientError("the download was cut off or garbled", answered=True) from None
+            raise _TransientError("the download was cut off or garbled") from None
         transfer.seconds = self._network.deadline.at - time.monotonic()
         return response
 
@@ -91,7 +162,7 @@ def _refusal(response: httpx.Response) -> RowError:
         return RowError(cause)
     wait = _seconds_until(response.headers.get("retry-after", ""))
     cause += f", and asks to wait {wait:,.0f} s" if wait else ""
-    return TransientError(cause, answered=status not in _GATEWAY_TIMEOUTS, retry_after=wait)
+    return _TransientError(cause, answered=status not in _GATEWAY_TIMEOUTS, retry_after=wait)
 
 
 def _save(response: httpx.Response, body: IO[bytes], max_bytes: int) -> None:
@@ -123,13 +194,8 @@ def _joined(base: httpx.URL, address: str) -> httpx.URL:
         raise RowError("it leads to a URL that is not valid") from None
     if url.scheme not in ("http", "https") or not url.raw_host or (url.port or 0) > 65535:
         raise RowError("it leads to something other than a valid http or https URL")
-    if (
-        base.userinfo
-        and not url.userinfo
-        and (url.scheme, url.netloc) == (base.scheme, base.netloc)
-    ):
-        return url.copy_with(userinfo=base.userinfo)
-    return url
+    inherits = not url.userinfo and (url.scheme, url.netloc) == (base.scheme, base.netloc)
+    return url.copy_with(userinfo=base.userinfo) if inherits else url
 
 
 def _stamp(url: httpx.URL, headers: httpx.Headers) -> str:

@@ -16,7 +16,7 @@ from filelock import FileLock
 from numpy.typing import NDArray
 from platformdirs import user_cache_path
 
-from steerable_ingest.encoders.fingerprint import PREPROCESSING, Card
+from steerable_ingest.encoders import PREPROCESSING, Card
 from steerable_ingest.errors import IngestError
 from steerable_ingest.files import replacing
 

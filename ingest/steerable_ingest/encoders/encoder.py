@@ -1,32 +1,69 @@
-"""Images and text in, taps out."""
+"""Images and text in, taps out: by int8 ONNX on a CPU, and by torch on a GPU."""
 
-from __future__ import annotations
-
+import os
 import shlex
+import shutil
+import sys
 import threading
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL.Image import Image
 
-from steerable_ingest.encoders.choice import PATCHES, EncoderChoice, reads_text
-from steerable_ingest.encoders.fingerprint import Fingerprint
-from steerable_ingest.encoders.runtimes import (
-    IN_TORCH,
-    OnnxRuntime,
-    Runtime,
-    TorchRuntime,
-    best_device,
-)
+from steerable_ingest.encoders import PATCHES, EncoderChoice, Fingerprint, reads_text
+from steerable_ingest.encoders.cache import exported, open_session
+from steerable_ingest.encoders.canvas import drawn_image, nearest_canvas, padded
 from steerable_ingest.errors import IngestError
 from steerable_ingest.item import RAW, Taps
 
-if TYPE_CHECKING:
-    from PIL.Image import Image
-
 GPU_BATCH = 64
+Outputs = list[NDArray[np.float32]]  # (batch, size), for each of the card's taps
+# Held while a torch model runs. All models share it: Apple's GPUs have one command stream, which
+# is not safe for two threads.
+IN_TORCH = threading.Lock()
+
+
+class OnnxRuntime:
+    def __init__(self, name: str, patches: int) -> None:
+        model, self.card = exported(name, patches)
+        self._session = open_session(model)
+
+    def run(self, pixels: NDArray[np.uint8], canvas: int) -> Outputs:
+        # One at a time: activations are quantized by their range, which a batch would share.
+        index = np.array([canvas], np.int64)
+        rows = [self._session.run(None, {"pixels": one[None], "canvas": index}) for one in pixels]
+        return [np.concatenate(tap) for tap in zip(*rows, strict=True)]
+
+
+class TorchRuntime:
+    def __init__(self, name: str, patches: int, device: str) -> None:
+        from steerable_ingest.encoders.network import build_network
+
+        network = build_network(name, patches)
+        self.card, self._device = network.card(), device
+        try:
+            with IN_TORCH:
+                self._network = network.to(device)
+        except (RuntimeError, AssertionError) as error:
+            raise IngestError(f'cannot use the device "{device}" ({error}). Try cpu.') from error
+
+    def run(self, pixels: NDArray[np.uint8], canvas: int) -> Outputs:
+        import torch
+
+        cuda = self._device.startswith("cuda")
+        batch = torch.from_numpy(pixels).pin_memory() if cuda else torch.from_numpy(pixels)
+        with IN_TORCH, torch.inference_mode(), torch.autocast("cuda", torch.float16, enabled=cuda):
+            taps = self._network(
+                batch.to(self._device, non_blocking=cuda),
+                torch.tensor([canvas], device=self._device),
+            )
+            return [tap.float().cpu().numpy() for tap in taps.values()]
+
+
+Runtime = OnnxRuntime | TorchRuntime
 
 
 class ImageEncoder:
@@ -41,7 +78,16 @@ class ImageEncoder:
 
     @cached_property
     def device(self) -> str:
-        return best_device()
+        """Return STEER_DEVICE, or else a GPU if there is one."""
+        if device := os.environ.get("STEER_DEVICE"):
+            return device
+        # Importing torch takes seconds, which a machine with no sign of a GPU is spared.
+        if sys.platform != "darwin" and not shutil.which("nvidia-smi"):
+            return "cpu"
+        import torch
+
+        gpu = torch.accelerator.current_accelerator(check_available=True)
+        return gpu.type if gpu else "cpu"
 
     @property
     def batch_size(self) -> int:
@@ -70,7 +116,7 @@ class ImageEncoder:
 
     @cached_property
     def _clip(self) -> tuple[Any, Any]:
-        from steerable_ingest.encoders.pretrained import load_clip
+        from steerable_ingest.encoders.network import load_clip
 
         return load_clip(next(filter(reads_text, self.choice.models)))
 
@@ -101,8 +147,6 @@ def _tap_name(model: int, tap: str) -> str:
 
 
 def _embed(runtimes: Sequence[Runtime], images: Sequence[Image]) -> list[Taps]:
-    from steerable_ingest.encoders.canvas import nearest_canvas, padded
-
     result: list[Taps] = [{} for _ in images]
     for model, runtime in enumerate(runtimes):
         canvases = runtime.card.canvases
@@ -119,8 +163,6 @@ def _embed(runtimes: Sequence[Runtime], images: Sequence[Image]) -> list[Taps]:
 
 
 def _fingerprint(choice: EncoderChoice, runtimes: Sequence[Runtime]) -> Fingerprint:
-    from steerable_ingest.encoders.canvas import drawn_image
-
     (taps,) = _embed(runtimes, [drawn_image()])
     cards = list(enumerate(runtime.card for runtime in runtimes))
     text_taps = [_tap_name(n, RAW) for n, model in enumerate(choice.models) if reads_text(model)]

@@ -15,9 +15,9 @@ import onnx
 import torch
 from onnxruntime.quantization import QuantType, quantize_dynamic
 
+from steerable_ingest.encoders import MIN_AGREEMENT
 from steerable_ingest.encoders.cache import Inputs, open_session, record
 from steerable_ingest.encoders.canvas import drawn_image, nearest_canvas, padded, photo_like
-from steerable_ingest.encoders.fingerprint import MIN_AGREEMENT
 from steerable_ingest.encoders.network import Network, build_network
 from steerable_ingest.errors import IngestError
 from steerable_ingest.files import replacing

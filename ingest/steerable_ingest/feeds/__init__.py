@@ -1,1 +1,1 @@
-"""Feeds: `tables` reads a kind of file, `formats` knows columns, and `reader` joins them."""
+"""Feeds: a Table reads a kind of file, a Format knows columns, and `reader` joins them."""

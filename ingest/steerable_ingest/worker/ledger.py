@@ -1,8 +1,8 @@
-"""What one run has seen: the ids of its rows, the rows kept for later, and its images."""
+"""What one run has seen: the ids of its rows, and the rows kept for later."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 from steerable_ingest.disk_dict import DiskDict
 from steerable_ingest.errors import RowError
@@ -19,25 +19,16 @@ class Entry:
     stored: Item | None = None  # the catalog's item of that id, once it has been looked up
 
 
-class Loaded(NamedTuple):
-    """What came of reading an image or a vector: a photo's key, or a failure."""
-
-    key: str = ""
-    stamp: str = ""
-    failure: str = ""
-
-
 class Ledger:
     def __init__(self) -> None:
         # By id: its number, the place of its first row, and all that its rows have stated.
         self._seen: DiskDict[tuple[int, str, dict[str, Any]]] = DiskDict()
         self._deferred: DiskDict[Entry] = DiskDict()
         self.rejected: DiskDict[bool] = DiskDict()  # by id
-        self.images: DiskDict[Loaded] = DiskDict()  # by location or key
         self._distinct = self.deferred_rows = 0
 
     def close(self) -> None:
-        for table in self._seen, self._deferred, self.rejected, self.images:
+        for table in self._seen, self._deferred, self.rejected:
             table.close()
 
     def admit(self, row: Row) -> Entry | None:

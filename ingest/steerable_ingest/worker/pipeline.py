@@ -7,16 +7,16 @@ from contextlib import ExitStack, closing
 from typing import TypeVar
 
 from steerable_ingest.download import Downloader, is_url, without_secrets
+from steerable_ingest.encoders.encoder import ImageEncoder
 from steerable_ingest.errors import IngestError, RowError
 from steerable_ingest.feeds.reader import Feed
-from steerable_ingest.feeds.row import Rejection, Row
+from steerable_ingest.feeds.row import Row
 from steerable_ingest.item import Item
-from steerable_ingest.job import IngestOptions, IngestSummary
+from steerable_ingest.job import IngestOptions, IngestSummary, Rejection
 from steerable_ingest.originals import is_unchanged_file
 from steerable_ingest.vectors import photo_of_vector
-from steerable_ingest.worker.ledger import Entry, Ledger, Loaded
-from steerable_ingest.worker.loader import Encoder, PhotoLoader
-from steerable_ingest.worker.prune import prune
+from steerable_ingest.worker.ledger import Entry, Ledger
+from steerable_ingest.worker.loader import Loaded, PhotoLoader
 from steerable_ingest.worker.writer import BatchWriter, Sink
 
 # Rows are looked up in the sink a chunk at a time. A chunk ends at the first of these.
@@ -39,7 +39,7 @@ class Worker:
         self,
         feed: Feed,
         sink: Sink,
-        encoder: Encoder | None,
+        encoder: ImageEncoder | None,
         options: IngestOptions,
         downloader: Downloader,
         on_progress: Callable[[IngestSummary], None] | None = None,
@@ -51,9 +51,7 @@ class Worker:
         self._summary = IngestSummary(feed.format, feed.size, dry_run=options.dry_run)
         self._ledger = Ledger()
         self._writer = BatchWriter(sink, self._summary)
-        self._loader = encoder and PhotoLoader(
-            encoder, downloader, self._ledger, self._writer, self._merge
-        )
+        self._loader = encoder and PhotoLoader(encoder, downloader, self._writer, self._merge)
         self._dimension = options.dimension
         self._rows_read = 0
         self._doubt = ""  # why an item that the feed did not name may still be in the shop
@@ -67,7 +65,7 @@ class Worker:
                     self._summary.notes.append(f"The feed seems cut short: {cause}")
                     self._doubt = f"the feed seems cut short ({cause})"
                 if self._options.prune:
-                    prune(self._sink, self._ledger, self._options, self._summary, self._doubt)
+                    self._writer.prune(self._options, self._ledger.is_named, self._doubt)
             except KeyboardInterrupt:
                 self._summary.stopped = True
             finally:
@@ -174,7 +172,7 @@ class Worker:
             return
         self._dimension = len(vector)
         if not stored or stored.photo != photo.key:
-            self._writer.add_supplied(photo)
+            self._writer.add_photo(photo, embedded=False)
         self._merge(entry, Loaded(photo.key))
 
     def _merge(self, entry: Entry, loaded: Loaded | None) -> None:

@@ -9,20 +9,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from steerable_ingest.download import Downloader
 from steerable_ingest.encoders import EncoderChoice
 from steerable_ingest.encoders.encoder import ImageEncoder
-from steerable_ingest.feeds.formats.rejects import rejects_file
 from steerable_ingest.feeds.reader import Feed, Source
-from steerable_ingest.item import RAW
+from steerable_ingest.feeds.rejects import rejects_file
+from steerable_ingest.item import RAW, Edit, Item, Photo
 from steerable_ingest.job import IngestOptions, IngestSummary
 from steerable_ingest.values import field_name
 from steerable_ingest.worker.pipeline import Worker
 from steerable_search.errors import IngestError, UsageError, did_you_mean
-from steerable_search.jobs.ingest.sink import CatalogSink
 from steerable_search.model.summaries import IngestResult
 from steerable_search.storage import changes
 from steerable_search.storage.connection import Connection
@@ -32,6 +30,8 @@ from steerable_search.storage.records import Records
 MAX_INDEXED_FIELDS = 30  # each takes two of the 100 indexes that Qdrant's strict mode allows
 SMALL_WRITE = 1000  # rows
 RETRAIN_SHARE = 0.2  # of the items that a probe was trained among
+# New photos look up their neighbors, which slows down as unindexed points pile up.
+INDEX_EVERY = 25_000
 
 
 def run_ingest(
@@ -99,6 +99,55 @@ def sweep_if_alone(connection: Connection) -> None:
             changes.sweep_photos(records)
 
 
+class CatalogSink:
+    """Makes the catalog at the first write, so that a run which stores nothing leaves none."""
+
+    def __init__(
+        self, connection: Connection, encoder: ImageEncoder | None, index: Sequence[str]
+    ) -> None:
+        self._connection, self._encoder, self._index = connection, encoder, index
+        self._unindexed = 0
+
+    def get(self, ids: Collection[str]) -> dict[str, Item]:
+        return records.items.get(ids) if (records := self._connection.existing()) else {}
+
+    def scan(self) -> Iterator[Item]:
+        return records.items.scan() if (records := self._connection.existing()) else iter(())
+
+    def known_photos(self, keys: Collection[str]) -> set[str]:
+        return records.photos.known(keys) if (records := self._connection.existing()) else set()
+
+    def write(self, edits: Sequence[Edit], photos: Sequence[Photo]) -> None:
+        records = self._records_for(photos[0]) if photos else self._connection.records()
+        changes.write(records, edits, photos)
+        self._unindexed += len(photos)
+        live = records.manifest.live
+        if self._unindexed >= INDEX_EVERY and records.version(live).identity.hub.weight:
+            records.search(live).optimize()
+            self._unindexed = 0
+
+    def delete(self, ids: Collection[str]) -> None:
+        changes.delete(self._connection.records(), ids)
+
+    def _records_for(self, photo: Photo) -> Records:
+        fingerprint = self._encoder.fingerprint if self._encoder else None
+        taps = {name: len(tap) for name, tap in photo.taps.items()}
+        records = self._connection.existing() or self._connection.create(fingerprint, taps)
+        # Another worker may have made the catalog since this run began.
+        theirs = records.manifest.encoder
+        if (
+            taps != records.manifest.taps
+            or bool(theirs) != bool(fingerprint)
+            or (theirs and fingerprint and theirs.difference(fingerprint))
+        ):
+            raise IngestError(
+                "another worker made this catalog with another encoder. Use the same."
+            )
+        records.add_indexes(self._index)
+        self._index = ()
+        return records
+
+
 def _check_arguments(feed: object, local_files: object) -> None:
     if hasattr(feed, "columns"):  # going through it would give its columns, not its rows
         raise UsageError(
@@ -152,11 +201,9 @@ def _encoder_for(
 
 def _count_groups_with_two_photos(records: Records) -> int:
     listings = (payload["listing"].partition(":") for payload in records.items.scan_keys("listing"))
-    hashes = ((hash(group), hash(photo)) for photo, _, group in listings if group)
-    pairs = np.fromiter(hashes, np.dtype((np.int64, 2)))
-    groups, photos = pairs[pairs[:, 0].argsort()].T
-    varied = groups[1:][(groups[1:] == groups[:-1]) & (photos[1:] != photos[:-1])]
-    return int(np.count_nonzero(np.diff(varied))) + bool(len(varied))
+    first: dict[int, int] = {}  # hashes, which take less memory
+    pairs = ((hash(group), hash(photo)) for photo, _, group in listings if group)
+    return len({group for group, photo in pairs if first.setdefault(group, photo) != photo})
 
 
 def _retraining_notes(records: Records) -> Iterator[str]:

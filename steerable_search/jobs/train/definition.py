@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from steerable_ingest.feeds.tables.folder import Folder
+from steerable_ingest.feeds.sources import Folder
 from steerable_ingest.images import THUMBNAIL_SIDE, open_image, thumbnail
 from steerable_ingest.item import Value
 from steerable_ingest.originals import photo_key

@@ -1,15 +1,14 @@
-"""What the shop exports share: parents to look up, lists of photos, and rules of stock."""
+"""What a platform's export does differently from the plain feed, and the rules that they share."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
+from dataclasses import dataclass, field
 from typing import Any
 
 from steerable_ingest.availability import Cause
 from steerable_ingest.disk_dict import DiskDict
-from steerable_ingest.feeds.cells import as_text
-from steerable_ingest.feeds.formats.plain import Format, Records
-from steerable_ingest.feeds.tables.table import Cells, Record
+from steerable_ingest.feeds.table import Cells, Record, as_text
 from steerable_ingest.values import as_flag, as_number
 
 
@@ -26,12 +25,31 @@ class Index(DiskDict[Any]):
         return self.get((kind, as_text(key)))
 
 
-class Shop(Format):
+@dataclass(frozen=True)
+class Format:
+    title: str
+    marks: tuple[set[str], ...]  # a file is in this format if it has a column of each set
+    renames: Mapping[str, str] = field(default_factory=dict)
+    # Columns that have been used up, or lead to paid files. They become fields only when mapped.
+    unused: re.Pattern[str] | None = None
+    decimal_mark: str = ""  # where the platform has a rule
+    prepare: Callable[[Record], None] = lambda record: None  # what a row needs by itself
+    # Gives an image's path or URL from its cell and the folder or URL that it is relative to.
+    image_name: Callable[[str, str], str] = lambda image, base: image
+    shop: "Shop | None" = None
+
+
+@dataclass(frozen=True)
+class Shop:
     """A first pass indexes the products, and a second completes each item from its product."""
 
-    has_parents = True
+    photos: Callable[[Cells], list[str]]
+    # Notes what other rows will need of this one. One with a problem is noted as "broken".
+    learn: Callable[[Record, Index], None]
+    is_item: Callable[[Cells, Index], bool]
+    complete: Callable[[Record, Index], None]  # gives it `id`, `group`, `image` and so on
 
-    def items(self, records: Records) -> Iterator[Record]:
+    def items(self, records: Callable[[], Iterator[Record]]) -> Iterator[Record]:
         with closing(Index()) as index:
             record, unused_photos = None, 0
             for record in records():
@@ -45,20 +63,6 @@ class Shop(Format):
                     yield record
             if record:
                 record.table.unused_photos = unused_photos
-
-    def photos(self, cells: Cells) -> list[str]:
-        raise NotImplementedError
-
-    def learn(self, record: Record, index: Index) -> None:
-        """Note what other rows will need of this one. One with a problem is noted as "broken"."""
-        raise NotImplementedError
-
-    def is_item(self, cells: Cells, index: Index) -> bool:
-        raise NotImplementedError
-
-    def complete(self, record: Record, index: Index) -> None:
-        """Give the record the cells of a plain feed: `id`, `group`, `image` and so on."""
-        raise NotImplementedError
 
 
 def reject_if_product_broken(record: Record, product: object, index: Index) -> bool:
@@ -124,3 +128,33 @@ def all_hold(*answers: object) -> object:
     if any(answer is False for answer in answers):
         return False
     return next((answer for answer in answers if answer is not True), True)
+
+
+def _prepare_google(record: Record) -> None:
+    cells = record.cells
+    if "availability" in cells:
+        cells.setdefault("available", cells["availability"])
+    if not cells.get("category") and cells.get("google_product_category"):
+        cells["category"] = cells["google_product_category"]
+    others = set(comma_list(cells.get("additional_image_link")))
+    record.extra_photos = len(others - {str(cells.get("image"))})
+
+
+_GOOGLE = {
+    "image_link": "image",
+    "item_group_id": "group",
+    "product_type": "category",
+    "colour": "color",
+    "additional_image_link": "additional_image_link",
+    "google_product_category": "google_product_category",
+}
+PLAIN = Format("plain feed", ({"id"}, {"image"}))
+GOOGLE = Format(
+    "Google Merchant feed",
+    ({"id"}, {"image_link", "image link", "item_group_id", "item group id", "availability"}),
+    # Google takes spaces for underscores.
+    renames=_GOOGLE | {column.replace("_", " "): name for column, name in _GOOGLE.items()},
+    unused=re.compile("additional_image_link"),
+    decimal_mark=".",
+    prepare=_prepare_google,
+)

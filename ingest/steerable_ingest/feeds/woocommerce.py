@@ -1,30 +1,17 @@
 """WooCommerce's product export. A variation names its parent by SKU, or as "id:741"."""
 
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date, datetime
 from functools import lru_cache
 
 from steerable_ingest.availability import Cause
-from steerable_ingest.feeds.cells import as_text, option_field
-from steerable_ingest.feeds.formats.plain import Records
-from steerable_ingest.feeds.formats.shops import (
-    Index,
-    Shop,
-    comma_list,
-    in_stock,
-    inherit,
-    meaning,
-    reject_if_product_broken,
-    set_available,
-    split_tags,
-    stated,
-)
-from steerable_ingest.feeds.tables.table import Cells, Record
+from steerable_ingest.feeds import formats
+from steerable_ingest.feeds.formats import Format, Index, Shop, in_stock, inherit, meaning, stated
+from steerable_ingest.feeds.table import Cells, Record, as_text, option_field
 from steerable_ingest.values import spreadsheet_restored
 
-_RENAMES = {"id": "woocommerce id", "name": "title", "categories": "category"}
+_MARKS = {"regular price", "in stock?", "visibility in catalog", "attribute 1 value(s)"}
 _NOT_INHERITED = re.compile(r"woocommerce id|sku|gtin|price|stock|images|^attribute \d")
 _PUBLISHED = {"-1": False, "2": False}  # draft and pending; 0 is private
 _VISIBILITY = {"visible": True, "catalog": True, "search": True, "hidden": False}
@@ -37,72 +24,61 @@ _DATES = (
 )
 
 
-class WooCommerce(Shop):
-    title = "WooCommerce export"
-    renames = _RENAMES
-    # Download URLs are for those who have paid.
-    unused = re.compile(r"attribute \d+ .*|images|parent|download \d+ url").fullmatch
-
-    def matches(self, columns: set[str]) -> bool:
-        marks = ("regular price", "in stock?", "visibility in catalog", "attribute 1 value(s)")
-        return not columns.isdisjoint(("sku", "type")) and not columns.isdisjoint(marks)
-
-    def items(self, records: Records) -> Iterator[Record]:
-        return super().items(lambda: map(_unescaped, records()))
-
-    def photos(self, cells: Cells) -> list[str]:
-        return comma_list(cells.get("images"))
-
-    def learn(self, record: Record, index: Index) -> None:
-        cells = record.cells
-        if record.problem:
-            for key in _keys(cells):
-                index.add("broken", key, record.number)
-        elif parent := _parent_key(cells):
-            index.add("varies", parent)
-        elif "variable" in as_text(cells.get("type") or "variable").lower():
-            for key in _keys(cells):
-                index.add("parent", key, cells)
-
-    def is_item(self, cells: Cells, index: Index) -> bool:
-        return not any(index.find("varies", key) for key in _keys(cells))
-
-    def complete(self, record: Record, index: Index) -> None:
-        cells = record.cells
-        key = _parent_key(cells)
-        parent = index.find("parent", key) or {}
-        if parent:
-            inherit(cells, {k: cell for k, cell in parent.items() if not _NOT_INHERITED.search(k)})
-        elif key and not reject_if_product_broken(record, key, index):
-            # The parent is not in this feed: what came from it stays.
-            cells = {k: v for k, v in cells.items() if v is not None or _NOT_INHERITED.search(k)}
-            record.cells = cells
-
-        attributes = _attributes(cells)
-        cells |= _attributes(parent) | attributes
-        group = _keys(parent)[0] if parent else as_text(key)
-        options = [group, *map(as_text, filter(None, attributes.values()))]
-        cells["id"] = next(iter(_keys(cells)), ":".join(options) if group else None)
-        if "parent" in cells:
-            cells["group"] = group or None
-        if cells.get("external url"):
-            cells["link"] = cells["external url"]
-        if "regular price" in cells or cells.get("sale price"):
-            cells["price"] = cells["sale price"] if _on_sale(record) else cells.get("regular price")
-        split_tags(cells)
-        set_available(record, _answers(cells, parent, is_variation=bool(key)))
-
-        photos = self.photos(cells) + self.photos(parent)
-        if photos or ("images" in cells and (parent or not key)):
-            cells["image"] = next(iter(photos), None)
+def _photos(cells: Cells) -> list[str]:
+    return formats.comma_list(cells.get("images"))
 
 
-def _unescaped(record: Record) -> Record:
+def _learn(record: Record, index: Index) -> None:
+    cells = record.cells
+    if record.problem:
+        for key in _keys(cells):
+            index.add("broken", key, record.number)
+    elif parent := _parent_key(cells):
+        index.add("varies", parent)
+    elif "variable" in as_text(cells.get("type") or "variable").lower():
+        for key in _keys(cells):
+            index.add("parent", key, cells)
+
+
+def _is_item(cells: Cells, index: Index) -> bool:
+    return not any(index.find("varies", key) for key in _keys(cells))
+
+
+def _complete(record: Record, index: Index) -> None:
+    cells = record.cells
+    key = _parent_key(cells)
+    parent = index.find("parent", key) or {}
+    if parent:
+        inherit(cells, {k: cell for k, cell in parent.items() if not _NOT_INHERITED.search(k)})
+    elif key and not formats.reject_if_product_broken(record, key, index):
+        # The parent is not in this feed: what came from it stays.
+        cells = {k: v for k, v in cells.items() if v is not None or _NOT_INHERITED.search(k)}
+        record.cells = cells
+
+    attributes = _attributes(cells)
+    cells |= _attributes(parent) | attributes
+    group = _keys(parent)[0] if parent else as_text(key)
+    options = [group, *map(as_text, filter(None, attributes.values()))]
+    cells["id"] = next(iter(_keys(cells)), ":".join(options) if group else None)
+    if "parent" in cells:
+        cells["group"] = group or None
+    if cells.get("external url"):
+        cells["link"] = cells["external url"]
+    if "regular price" in cells or cells.get("sale price"):
+        cells["price"] = cells["sale price"] if _on_sale(record) else cells.get("regular price")
+    formats.split_tags(cells)
+    formats.set_available(record, _answers(cells, parent, is_variation=bool(key)))
+
+    photos = _photos(cells) + _photos(parent)
+    if photos or ("images" in cells and (parent or not key)):
+        cells["image"] = next(iter(photos), None)
+
+
+def _unescape(record: Record) -> None:
     """WooCommerce guards cells from spreadsheets: a draft is '-1."""
     for name, cell in record.cells.items():
         if isinstance(cell, str):
             record.cells[name] = spreadsheet_restored(cell)
-    return record
 
 
 def _keys(cells: Cells) -> list[str]:
@@ -168,3 +144,14 @@ def _stocked(cells: Cells) -> object:
         return meaning(cells["in stock?"], _BACKORDER)
     sells_on = meaning(cells.get("backorders allowed?") or "0", _BACKORDER) is True
     return sells_on or cells.get("stock") == "parent" or in_stock(cells.get("stock"))
+
+
+WOOCOMMERCE = Format(
+    "WooCommerce export",
+    ({"sku", "type"}, _MARKS),
+    renames={"id": "woocommerce id", "name": "title", "categories": "category"},
+    # Download URLs are for those who have paid.
+    unused=re.compile(r"attribute \d+ .*|images|parent|download \d+ url"),
+    prepare=_unescape,
+    shop=Shop(_photos, _learn, _is_item, _complete),
+)

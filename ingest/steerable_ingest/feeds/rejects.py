@@ -11,12 +11,11 @@ from typing import IO
 
 from steerable_ingest.download import is_url
 from steerable_ingest.errors import IngestError, RowError
-from steerable_ingest.feeds.cells import clean_value
-from steerable_ingest.feeds.formats.magento import media_name
-from steerable_ingest.feeds.formats.plain import Format, Records
-from steerable_ingest.feeds.row import Place, Rejection
-from steerable_ingest.feeds.tables.table import Record
+from steerable_ingest.feeds.formats import Format
+from steerable_ingest.feeds.magento import media_name
+from steerable_ingest.feeds.table import Record, clean_value
 from steerable_ingest.files import replacing
+from steerable_ingest.job import Place, Rejection
 from steerable_ingest.values import spreadsheet_restored, spreadsheet_safe
 
 CAUSE = "rejected because"
@@ -91,37 +90,18 @@ def _is_replaceable(path: Path) -> bool:
     return not header or CAUSE.encode() in header or IMAGE_BASE.encode() in header
 
 
-class RejectedRows(Format):
-    """A rejects file that is fed back."""
-
-    title = "rejected rows"
-    is_partial = True
-
-    def matches(self, columns: set[str]) -> bool:
-        return "id" in columns and not columns.isdisjoint((CAUSE, IMAGE_BASE))
-
-    def resolve(self, mapping: dict[str, str]) -> dict[str, str]:
-        return {}  # it was applied before the rows were rejected
-
-    def items(self, records: Records) -> Iterator[Record]:
-        for record in records():
-            record.cells = {
-                spreadsheet_restored(name): (
-                    spreadsheet_restored(cell) if isinstance(cell, str) else cell
-                )
-                for name, cell in record.cells.items()
-                if name != CAUSE and cell != UNCHANGED
-            }
-            names = _from_json(record.cells.pop(JSON_CELLS, None))
-            for name in record.cells.keys() & (names if isinstance(names, list) else ()):
-                record.cells[name] = _from_json(record.cells[name])
-            base = record.cells.pop(IMAGE_BASE, None)
-            if base and not is_url(record.table.base):  # a stranger must not pick a local folder
-                record.base = str(base)
-            yield record
-
-    def image_name(self, image: str, base: str) -> str:
-        return media_name(image, base)
+def _restore(record: Record) -> None:
+    record.cells = {
+        spreadsheet_restored(name): spreadsheet_restored(cell) if isinstance(cell, str) else cell
+        for name, cell in record.cells.items()
+        if name != CAUSE and cell != UNCHANGED
+    }
+    names = _from_json(record.cells.pop(JSON_CELLS, None))
+    for name in record.cells.keys() & (names if isinstance(names, list) else ()):
+        record.cells[name] = _from_json(record.cells[name])
+    base = record.cells.pop(IMAGE_BASE, None)
+    if base and not is_url(record.table.base):  # a stranger must not pick a local folder
+        record.base = str(base)
 
 
 def _from_json(cell: object) -> object:
@@ -133,3 +113,11 @@ def _from_json(cell: object) -> object:
         return cell if isinstance(value, dict) else clean_value(value)
     except (ValueError, RecursionError, RowError):
         return cell
+
+
+REJECTED = Format(
+    "rejected rows",
+    ({"id"}, {CAUSE, IMAGE_BASE}),
+    prepare=_restore,
+    image_name=media_name,
+)

@@ -3,16 +3,21 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from io import BufferedIOBase
-from pathlib import Path
 from xml.etree.ElementTree import Element, ParseError
 
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import iterparse
 
 from steerable_ingest.errors import IngestError
-from steerable_ingest.feeds.cells import MAX_DEPTH, option_field
-from steerable_ingest.feeds.tables.objects import first_columns
-from steerable_ingest.feeds.tables.table import READ_ERRORS, Cells, Record, Table, open_bytes
+from steerable_ingest.feeds.table import (
+    MAX_DEPTH,
+    READ_ERRORS,
+    Cells,
+    Record,
+    Table,
+    open_bytes,
+    option_field,
+)
 from steerable_ingest.values import field_name
 
 MAX_ITEM = 4_000_000  # bytes
@@ -23,13 +28,11 @@ class XmlItems(Table):
     kind = "XML"
     unit = "item"
 
-    def __init__(self, name: str, base: str, path: Path) -> None:
-        super().__init__(name, base)
-        self._path = path
-        self.columns = first_columns(self)
+    def __post_init__(self) -> None:
+        super().__post_init__()
         if not self.columns:
             cause = self.cut_short or "it has no <item> or <entry> elements"
-            raise IngestError(f"{name} cannot be read as a Google Merchant feed: {cause}.")
+            raise IngestError(f"{self.name} cannot be read as a Google Merchant feed: {cause}.")
 
     def __iter__(self) -> Iterator[Record]:
         number = 0
@@ -44,7 +47,7 @@ class XmlItems(Table):
     def _items(self) -> Iterator[Element]:
         path: list[Element] = []
         item: Element | None = None
-        with open_bytes(self._path) as file:
+        with open_bytes(self.path) as file:
             metered = _Metered(file)
             for event, element in iterparse(metered, ("start", "end")):
                 if event == "start":
