@@ -47,7 +47,7 @@ def first_round(plan: Plan) -> Round | None:
     limit = request.offset + request.limit + SPARE
     if plan.one_per or request.min_match is not None:
         return Round(POOLS[1:2], max(limit, LIMIT_FOR_CAROUSELS))
-    too_small = sum(pool < 1.5 * limit for pool in POOLS if pool)
+    too_small = sum(pool < 1.2 * limit for pool in POOLS if pool)
     return Round(POOLS[: too_small + 1], limit)
 
 

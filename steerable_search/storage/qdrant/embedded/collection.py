@@ -104,6 +104,7 @@ class EdgeCollection:
         return self.shard.read(EdgeShard.count, edge.CountRequest(True, _filter(filter)))
 
     def query(self, queries: Sequence[Query]) -> list[Answer]:
+        self.shard.count_search()
         return list(map(self._answer, queries))
 
     def _answer(self, query: Query) -> Answer:

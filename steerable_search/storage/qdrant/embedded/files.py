@@ -8,14 +8,19 @@ import re
 import shutil
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 from qdrant_edge import EdgeShard
+
+from steerable_ingest.files import replacing
 
 _POINTER = "live"
 # Each lists 8 bytes for a point: of the segment that takes writes, and of a read-only one.
 OPEN_POINTS = "segments/*/mutable_id_tracker.versions"
 SEALED_POINTS = "segments/*/id_tracker.versions"
+_PAYLOADS = ("segments/*/payload_storage/*.dat", "segments/*/payload_index/**/*.bin")
 _HOLE = bytes(2**16)
 
 
@@ -36,10 +41,8 @@ def make_live(shard: Path) -> None:
 
 
 def replace(path: Path, text: str) -> None:
-    draft = path.with_suffix(".new")
-    draft.write_text(text, "utf-8")
-    sync([draft])
-    draft.replace(path)
+    with replacing(path) as draft:
+        draft.write_text(text, "utf-8")
     sync([path.parent])
 
 
@@ -89,3 +92,14 @@ def disk_size(folder: Path) -> int:
     """Return the bytes in use, not counting holes where the system can tell."""
     stats = (path.stat() for path in folder.rglob("*"))
     return sum(stat.st_size if sys.platform == "win32" else stat.st_blocks * 512 for stat in stats)
+
+
+def read_payloads(shard: Path) -> None:
+    """Bring them into the system's cache. Edge drops them when it closes a shard, and reads them
+    back a page at a time, which makes the next many thousands of searches twice as slow."""
+    block = bytearray(16 * 2**20)  # large, since each read has to wait for the GIL
+    with suppress(OSError):  # the shard has been replaced or dropped
+        for path in chain(*map(shard.glob, _PAYLOADS)):
+            with path.open("rb", buffering=0) as file:
+                while file.readinto(block):
+                    pass

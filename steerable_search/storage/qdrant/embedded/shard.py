@@ -36,6 +36,7 @@ MAX_HOLES = 0.2  # the share of HNSW's points that may be deleted
 # Log files of 32 MB. A flush frees them, and bounds what is replayed after a crash.
 _MAX_LOG_FILES = 4
 _CATCH_UP_ROUNDS = 3
+_BUSY_FROM = 10  # searches; a command that makes one is not held up
 
 
 class Shard:
@@ -48,6 +49,7 @@ class Shard:
         self._closed = False
         self._written = False
         self._indexed = 0  # points in HNSW, deleted and overwritten ones too
+        self._searches = 0  # of this engine
         self._process = os.getpid()
         self._unsealed = 0  # points in the segment that takes writes, at most
         self._location = location
@@ -68,6 +70,11 @@ class Shard:
             except BaseException as error:
                 if engine is self._engine or not isinstance(error, Exception):
                     reraise(error, self.folder)
+
+    def count_search(self) -> None:
+        self._searches += 1
+        if self._searches == _BUSY_FROM:
+            threading.Thread(target=files.read_payloads, args=[self._path], daemon=True).start()
 
     def is_navigable(self, points: int) -> bool:
         """Whether HNSW is built, and has not lost so many points that it is falling apart."""
@@ -213,7 +220,7 @@ class Shard:
                 finally:  # even if interrupted, write on to the shard that the disk names
                     if files.live_shard(self.folder) == path:
                         self._engine, self._path = new, path
-                        self._indexed = self._built()
+                        self._indexed, self._searches = self._built(), 0
         finally:
             (old if self._engine is new else new).close()
 
