@@ -14,7 +14,7 @@ from transformers import pipeline
 
 from steerable_search.activation import ProbeError, Residuals, fit_vector
 from steerable_search.lm import LanguageModel, Vectors
-from steerable_search.lm.soundness import OPENINGS, repetition
+from steerable_search.lm.model import OPENINGS, repetition
 
 TEXTS = Path(__file__).with_name("activation_texts")
 CLASSIFIER = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"

@@ -1,8 +1,7 @@
 """Steer any torch transformer from inside its forward pass. See docs/activation.md."""
 
-from steerable_probes.activation.calibration import largest_alpha
 from steerable_probes.activation.stream import ResidualStream
-from steerable_probes.activation.vector import Residuals, SteeringVector, fit_vector
+from steerable_probes.activation.vector import Residuals, SteeringVector, fit_vector, largest_alpha
 from steerable_probes.errors import ProbeError
 
 __all__ = [

@@ -5,8 +5,7 @@ from PIL.Image import Image
 from steerable_search.catalog import Catalog
 from steerable_search.demo.shop import QUERY
 from steerable_search.model.request import SearchRequest
-from steerable_search.pictures.sheets import Strip, contact_sheet
-from steerable_search.pictures.tiles import hit_tiles, query_tile
+from steerable_search.pictures.sheets import contact_sheet, hit_tiles, query_tile
 
 HITS = 5
 
@@ -16,9 +15,9 @@ def demo_sheet(catalog: Catalog) -> Image:
     away = catalog.search(QUERY, away="color=red", limit=HITS)
     toward = catalog.search(QUERY, toward="color=blue", limit=HITS)
     strips = [
-        Strip("Plain", "nearest neighbors in the raw embedding", hit_tiles(catalog, plain)),
-        Strip("Away from red", 'away="color=red"', hit_tiles(catalog, away)),
-        Strip("Toward blue", 'toward="color=blue"', hit_tiles(catalog, toward)),
+        ("Plain", "nearest neighbors in the raw embedding", hit_tiles(catalog, plain)),
+        ("Away from red", 'away="color=red"', hit_tiles(catalog, away)),
+        ("Toward blue", 'toward="color=blue"', hit_tiles(catalog, toward)),
     ]
     legend = (
         "The catalog does not link this shirt to its variants. A color with a percentage is not"

@@ -1,173 +1,103 @@
-"""The shapes of the products. `size`, from 0 to 1, varies the proportions."""
+"""The shapes of the products: four forms and four features combine into sixteen of each category.
 
-from collections.abc import Iterator
+Points are written as in SVG, "x,y x,y", with x from -50 to 50 and y from 0 down to 100.
+A part with no negative x is mirrored, and an outline that starts at x = 0 is joined to its image.
+"""
 
-from steerable_search.demo.parts import Part, line, mirrored, oval, pair, slab
+from typing import NamedTuple
 
+
+class Part(NamedTuple):
+    material: str  # "body" takes a variant's color and pattern, and "trim" its color alone
+    points: str
+    radius: float = 2  # of the corners
+    width: float = 0  # of a line through the points; 0 fills them
+
+
+Choices = dict[str, list[Part]]
+
+TORSO = Part("body", "0,14 9,14 24,20 22,40 21,62 23,85 8,87", 4)
 SLEEVES = {
-    "short-sleeve": "17,18 27,21 43,39 32,48 20,37",
-    "long-sleeve": "17,18 28,21 38,48 43,79 34,81 28,54 19,38",
-    "bell-sleeve": "17,18 27,21 36,41 49,59 30,67 27,50 20,38",
-    "sleeveless": "",
+    "short-sleeve": [Part("body", "17,18 27,21 43,39 32,48 20,37"), TORSO],
+    "long-sleeve": [Part("body", "17,18 28,21 38,48 43,79 34,81 28,54 19,38"), TORSO],
+    "bell-sleeve": [Part("body", "17,18 27,21 36,41 49,59 30,67 27,50 20,38"), TORSO],
+    "sleeveless": [Part("body", "0,14 9,14 18,17 17,32 22,41 21,62 23,85 8,87", 4)],
 }
-SHIRTS = ("shirt", "tee", "v-neck", "hoodie")
-HANDLES = ("top-handle", "shoulder", "ring-handle", "twin-handle")
-BAGS = ("tote", "satchel", "saddle bag", "bucket bag")
-FASTENINGS = ("lace-up", "buckled", "pull-on", "toe-cap")
-SHOE_TOPS = {"sneaker": 45, "high-top": 28, "ankle boot": 25, "tall boot": 7}
-EXTRAS = ("plain", "saucer", "lidded", "two-handled")
-MUGS = ("mug", "latte mug", "barrel mug", "teacup")
-LEGS = ("oak", "swivel", "sled", "pedestal")
-CHAIRS = ("armchair", "dining chair", "shell chair", "wing chair")
-BASES = ("stem", "tripod", "gourd", "stacked")
-LAMPS = ("drum lamp", "cone lamp", "dome lamp", "globe lamp")
+SHIRTS = {
+    "shirt": [Part("white", "0,20 1,20 1,87"), Part("trim", "8,10 14,16 10,29 0,22", 1)],
+    "tee": [Part("inside", "0,13 10,13 9,25", 9)],
+    "v-neck": [Part("inside", "0,14 10,14 0.3,34", 1)],
+    "hoodie": [Part("trim", "0,4 9,4 17,14 14,28", 8), Part("inside", "0,8 7,8 11,15 1,26", 6)],
+}
+EXTRAS = {
+    "plain": [Part("trim", "-12,44 -43,38 -43,70 -12,71", 50, 5)],
+    "saucer": [Part("trim", "0,74 42,74 34,89", 20), Part("trim", "-12,46 -40,42 -12,72", 50, 5)],
+    "wood-handle": [Part("wood", "-12,46 -42,46 -42,68 -12,68", 4, 5)],
+    "two-handled": [Part("trim", "12,44 43,38 43,70 12,71", 50, 5)],
+}
+MUGS = {
+    "mug": [Part("body", "0,25 24,25 24,82", 5), Part("white", "0,20 25,20 25,31", 25)],
+    "latte mug": [Part("body", "0,16 25,16 15,82", 4), Part("white", "0,11 26,11 26,22", 25)],
+    "barrel mug": [Part("body", "0,24 18,24 33,58 21,82", 9), Part("wood", "0,20 21,20 21,30", 9)],
+    "teacup": [Part("body", "0,38 31,38 24,72 9,82", 7), Part("white", "0,33 31,33 31,45", 25)],
+}
+SEAT = Part("body", "0,54 20,54 26,62 25,70", 5)
+LEGS = {
+    "oak": [Part("wood", "13,66 15,87", width=3), Part("wood", "19,66 24,93", width=3.6)],
+    "swivel": [Part("metal", "1,66 1,83 24,91", width=3)],
+    "sled": [Part("metal", "20,66 27,93 14,86 14,66", 4, 2.2)],
+    "pedestal": [Part("white", "0,66 10,66 3,74 3,86 21,90 21,94", 6)],
+}
+CHAIRS = {
+    "armchair": [Part("body", "0,21 26,21 26,62", 7), SEAT, Part("trim", "21,44 35,43 28,76", 6)],
+    "dining chair": [Part("wood", "17,19 17,58", 0, 3), Part("body", "0,13 23,13 22,37", 5), SEAT],
+    "shell chair": [Part("body", "0,13 18,13 34,46 25,68", 24), SEAT],
+    "wing chair": [Part("trim", "9,13 35,15 26,62", 8), Part("body", "0,9 22,9 20,60", 9), SEAT],
+}
+BASES = {
+    "stem": [Part("metal", "0,30 1.5,30 1.5,85 18,88 18,93")],
+    "tripod": [Part("wood", "1,30 1,56 20,93", width=3), Part("wood", "0,56 1.5,56 1.5,88")],
+    "gourd": [Part("trim", "0,30 4,30 5,62 21,76 11,93", 12)],
+    "stacked": [Part("white", "0,30 2,30 2,50 10,58 3,65 13,72 3,79 16,93", 5)],
+}
+LAMPS = {
+    "drum lamp": [Part("body", "0,12 26,12 26,44")],
+    "cone lamp": [Part("body", "0,8 9,8 30,44")],
+    "dome lamp": [Part("body", "0,11 24,11 31,43 31,44", 26)],
+    "globe lamp": [Part("body", "0,5 12,5 28,16 28,38 12,50", 20)],
+}
+HANDLES = {
+    "top-handle": [Part("wood", "13,44 13,18 0,18", 11, 3.4)],
+    "shoulder": [Part("trim", "22,47 13,5 0,5", 50, 3)],
+    "ring-handle": [Part("metal", "0,17 11,17 18,30 7,42", 50, 2.6)],
+    "twin-handle": [Part("wood", "3,43 1,12 22,12 20,43", 50, 2.2)],
+}
+BAGS = {
+    "tote": [Part("body", "0,38 33,38 26,90", 3), Part("trim", "0,37 34,37 33,43", 1)],
+    "satchel": [Part("body", "0,38 31,38 32,86", 5), Part("wood", "16,38 16,70", width=4)],
+    "saddle bag": [Part("body", "0,38 26,38 34,70 19,90", 9), Part("trim", "0,37 28,37 16,68", 9)],
+    "bucket bag": [Part("body", "0,38 23,38 20,48 31,72 27,90", 8)],
+}
+SOLE = Part("white", "-44,73 45,73 45,83 -44,83", 5)
+SHOES = {
+    "sneaker": [Part("body", "-39,48 -22,52 -7,46 16,60 41,65 44,77 -42,77", 7), SOLE],
+    "high-top": [Part("body", "-39,31 -7,29 -3,47 16,60 41,65 44,77 -42,77", 7), SOLE],
+    "ankle boot": [Part("body", "-37,26 -7,24 -3,47 41,66 44,80 8,80 -24,68 -26,82 -40,82", 5)],
+    "tall boot": [Part("body", "-39,8 -5,6 -5,48 41,66 44,80 8,80 -24,68 -26,82 -38,82", 5)],
+}
+FASTENINGS = {
+    "lace-up": [Part("white", "-4,50 -8,58 3,54 -2,62 10,58 4,66 16,62", 0, 1.8)],
+    "buckled": [Part("wood", "-3,50 -17,67", width=5.5)],
+    "pull-on": [Part("inside", "-28,52 -15,52 -17,65 -26,65", 5)],
+    "side-stripe": [Part("white", "-36,58 -5,70 32,68", 50, 3)],
+}
 
-
-def shirt(sleeves: str, neck: str, size: float) -> Iterator[Part]:
-    hem, hip = 80 + 11 * size, 25 - 4 * size
-    shoulder = "25,20 23,40" if SLEEVES[sleeves] else "18,17 17,32 22,41"
-    if neck == "hoodie":
-        yield mirrored("trim", "9,4 16,12 17,24", 8)
-    if SLEEVES[sleeves]:
-        yield from pair(slab("body", SLEEVES[sleeves], 3))
-    yield mirrored("body", f"9,14 {shoulder} {hip - 2},62 {hip},{hem} 8,{hem + 2}", 4)
-    if neck == "tee":
-        yield oval("trim", 0, 18.5, 11.5, 7.5)
-        yield oval("inside", 0, 17.5, 9, 5.5)
-    elif neck == "v-neck":
-        yield mirrored("trim", "12,13.5 0.5,36")
-        yield mirrored("inside", "9,15 0.3,31", 1)
-    elif neck == "shirt":
-        yield mirrored("trim", f"2.2,20 2.2,{hem + 2}", 0.5)
-        yield mirrored("inside", "8,11 1,23", 1)
-        yield from pair(slab("trim", "8,10 14,16 10,29 0,22", 1))
-        yield from (oval("white", 0, y, 1.3, 1.3) for y in range(31, int(hem), 11))
-    else:
-        yield mirrored("trim", f"11,{hem - 24} 17,{hem - 12} 16,{hem - 6}")
-        yield mirrored("inside", "7,8 11,15 1,27", 6)
-        yield from pair(line("white", 1.1, "4,25 5,34 4,43"))
-
-
-def bag(handle: str, form: str, size: float) -> Iterator[Part]:
-    w, top = 27 + 9 * size, 34 + 9 * size
-    if handle == "top-handle":
-        yield line("wood", 3.4, f"-13,{top + 6} -13,{top - 21} 13,{top - 21} 13,{top + 6}", 11)
-    elif handle == "shoulder":
-        yield line("trim", 3, f"{9 - w},{top + 9} -13,5 13,5 {w - 9},{top + 9}")
-    elif handle == "ring-handle":
-        yield from pair(line("metal", 2.6, f"0,17 11,17 18,{top - 8} 7,{top + 2}"))
-    else:
-        yield from pair(line("wood", 2.2, f"3,{top + 5} 1,12 22,12 20,{top + 5}"))
-    if form == "tote":
-        yield mirrored("body", f"{w + 2},{top} {w - 5},90", 3)
-        yield mirrored("trim", f"{w + 2.5},{top - 1} {w + 2},{top + 5}", 1)
-    elif form == "satchel":
-        yield mirrored("body", f"{w},{top} {w + 1},86", 5)
-        yield mirrored("trim", f"{w + 1},{top - 1} {w + 1},{top + 24}", 6)
-        yield from pair(line("wood", 4, f"16,{top + 2} 16,{top + 31}"))
-        yield from pair(oval("metal", 16, top + 24, 3.2, 2.8))
-    elif form == "saddle bag":
-        yield mirrored("body", f"{w - 5},{top} {w + 3},70 {w - 12},90", 18)
-        yield mirrored("trim", f"{w - 7},{top - 1} {w - 4},{top + 17} 2,{top + 33}", 9)
-        yield oval("metal", 0, top + 25, 3.5, 3.5)
-    else:
-        yield mirrored("body", f"{w - 8},{top} {w - 11},{top + 10} {w},72 {w - 4},90", 8)
-        yield line("white", 1.6, f"{11 - w},{top + 9} 0,{top + 12} {w - 11},{top + 9}")
-        yield from pair(line("white", 1.4, f"0,{top + 11} 6,{top + 20} 5,{top + 31}"))
-
-
-def shoe(fastening: str, form: str, size: float) -> Iterator[Part]:
-    top = SHOE_TOPS[form] + 6 * size
-    lift = 9 + 5 * size if "boot" in form else 0
-    toe, vamp = 45 - 5 * size, 59 + 3 * size
-    if lift:
-        yield slab("wood", f"-39,{76 - lift} -21,{79 - lift} -24,83 -36,83", 1)
-    shaft = f"-35,{max(top + 2, 44)} -39,{top} -22,{top + 4} -7,{top - 2} -3,{max(top + 4, 47)}"
-    tread = f"{toe + 1},77 8,79 -20,{77 - lift} -42,{76 - lift}"
-    yield slab("body", f"{shaft} 16,{vamp} {toe - 2},{vamp + 5} {tread}", 7)
-    yield line("trim", 3.5, f"-37,{top + 2} -22,{top + 6} -8,{top + 1}")
-    sole = f"{toe - 1},78 8,81 -20,{78 - lift} -39,{77 - lift}"
-    yield line("wood", 4, sole, 12) if lift else line("white", 8, sole)
-    if fastening == "lace-up":
-        for x, y in ((-3, 50), (3, 54), (9, 58), (15, 61.5)):
-            yield line("white", 1.9, f"{x + 1},{y + size} {x - 5},{y + 7}")
-    elif fastening == "buckled":
-        yield line("wood", 5.5, "-2,51 -17,69")
-        yield oval("metal", -9, 59, 4, 4)
-    elif fastening == "pull-on":
-        yield slab("inside", f"-28,{top + 6} -15,{top + 6} -17,{top + 22} -26,{top + 22}", 5)
-        yield line("wood", 3, f"-37,{top + 5} -40,{top - 3}")
-    else:
-        yield slab("white", f"24,{vamp + 2} {toe - 1},{vamp + 6} {toe + 1},76 21,78", 6)
-
-
-def mug(extra: str, form: str, size: float) -> Iterator[Part]:
-    w, top = 21 + 6 * size, (42 if form == "teacup" else 20) + 10 * size
-    sides = {
-        "mug": f"{w},{top + 9} {w},82",
-        "latte mug": f"{w - 1},{top + 9} {w - 9},82",
-        "barrel mug": f"{w + 1},{top + 8} {w + 9},60 {w - 3},82",
-        "teacup": f"{w + 1},{top + 9} {w - 4},74 9,82",
-    }[form]
-    if extra == "saucer":
-        yield oval("trim", 0, 81, w + 15, 8)
-    reach = w + (23 if form == "barrel mug" else 19)
-    grip = line("trim", 5, f"{w - 7},{top + 10} {reach},{top + 4} {reach},68 {w - 11},71")
-    yield from pair(grip) if extra == "two-handled" else [grip]
-    yield mirrored("body", f"{w},{top} {w},{top + 0.1} {sides}", 5 if form == "mug" else 12)
-    yield oval("white", 0, top, w + 0.5, 6)
-    if extra == "lidded":
-        yield oval("wood", 0, top - 1.5, w + 1.5, 6.5)
-        yield oval("wood", 0, top - 7, 4.5, 4)
-    else:
-        yield oval("inside", 0, top + 0.3, w - 2, 4.3)
-
-
-def chair(legs: str, form: str, size: float) -> Iterator[Part]:
-    w, top = 20 + 6 * size, 7 + 12 * size
-    if legs == "swivel":
-        yield from pair(line("metal", 2.8, "0,82 23,90"))
-        yield line("metal", 4.5, "0,66 0,89")
-        yield from (oval("inside", x, 92, 3, 3) for x in (-23, 0, 23))
-    elif legs == "sled":
-        yield from pair(line("metal", 2.2, f"{w - 3},66 {w + 4},93 {w - 9},86 {w - 9},66", 4))
-    elif legs == "pedestal":
-        yield mirrored("white", "10,66 3,74 3,86 21,90 21,94", 6)
-    else:
-        yield from pair(line("wood", 3, f"{w - 10},66 {w - 8},87"))
-        yield from pair(line("wood", 3.6, f"{w - 4},66 {w + 1},93"))
-    if form == "dining chair":
-        yield from pair(line("wood", 3.2, f"{w - 6},{top + 6} {w - 6},58"))
-        yield mirrored("body", f"{w},{top} {w - 1},{top + 24}", 5)
-    elif form == "shell chair":
-        yield mirrored("body", f"{w - 5},{top} {w + 11},46 {w + 2},68", 24)
-    elif form == "wing chair":
-        yield from pair(slab("trim", f"{w - 6},{top} {w + 11},{top + 2} {w + 4},56 {w - 6},56", 8))
-        yield mirrored("body", f"{w - 1},{top - 3} {w - 3},60", 9)
-    else:
-        yield mirrored("body", f"{w + 3},{top + 8} {w + 3},62", 7)
-    yield mirrored("body", f"{w - 3},54 {w + 3},62 {w + 2},70", 5)
-    if form in ("armchair", "wing chair"):
-        yield from pair(slab("trim", f"{w - 2},44 {w + 11},43 {w + 8},72 {w - 1},72", 5))
-
-
-def lamp(base: str, form: str, size: float) -> Iterator[Part]:
-    w, rim = 24 + 8 * size, 48 - 8 * size
-    yield line("metal", 2.6, "0,30 0,62" if base == "tripod" else "0,30 0,88")
-    if base == "tripod":
-        yield line("wood", 3, "0,58 2,88")
-        yield from pair(line("wood", 3.2, "1,56 20,93"))
-    elif base == "gourd":
-        yield mirrored("trim", "4,54 5,62 21,76 11,93", 12)
-    elif base == "stacked":
-        yield from (oval("white", 0, y, r + 2, r) for y, r in ((85, 9), (71, 7.5), (59, 6)))
-    else:
-        yield mirrored("metal", "4,85 18,88 18,93", 3)
-    yield oval("white", 0, rim, 6, 6)
-    outline, radius = {
-        "drum lamp": (f"{w - 2},12 {w - 2},{rim}", 2),
-        "cone lamp": (f"9,8 {w + 2},{rim}", 2),
-        "dome lamp": (f"{w - 4},11 {w + 3},{rim - 1} {w + 3},{rim}", 26),
-        "globe lamp": (f"12,5 {w},16 {w},{rim - 6} 12,{rim + 6}", 20),
-    }[form]
-    yield mirrored("body", outline, radius)
+# A category's usual price, its features and its forms.
+CATEGORIES: dict[str, tuple[int, Choices, Choices]] = {
+    "shirt": (30, SLEEVES, SHIRTS),
+    "mug": (12, EXTRAS, MUGS),
+    "chair": (190, LEGS, CHAIRS),
+    "lamp": (70, BASES, LAMPS),
+    "bag": (90, HANDLES, BAGS),
+    "shoe": (80, FASTENINGS, SHOES),
+}

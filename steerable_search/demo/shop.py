@@ -2,48 +2,39 @@
 
 import csv
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
 from pathlib import Path
 from random import Random
 
-from steerable_search.demo import shapes
-from steerable_search.demo.parts import Part
-from steerable_search.demo.studio import PATTERNS, shade
+import numpy as np
+from PIL import Image, ImageChops, ImageDraw, ImageFilter, ImageOps
+
+from steerable_probes.arrays import Vector
+from steerable_search.demo.shapes import CATEGORIES, Part
 from steerable_search.errors import UsageError
 
 FEED = "products.csv"
 COLUMNS = ("id", "image", "group", "title", "category", "color", "pattern", "price")
 COLORS = {
-    "red": (0.86, 0.16, 0.17),
-    "blue": (0.16, 0.42, 0.85),
-    "green": (0.17, 0.6, 0.38),
-    "yellow": (0.98, 0.76, 0.16),
-    "purple": (0.56, 0.33, 0.74),
-    "black": (0.17, 0.17, 0.19),
+    "red": (219, 41, 43),
+    "blue": (41, 107, 217),
+    "green": (43, 153, 97),
+    "yellow": (240, 190, 41),
+    "purple": (143, 84, 189),
+    "black": (48, 48, 53),
+}
+UNDYED = {"wood": "#c29161", "metal": "#b8b8bd", "white": "#fffcf5"}
+SIDE, OVERSAMPLING = 224, 3
+_DOWN, _ACROSS = np.cos(np.mgrid[:SIDE, :SIDE] * np.pi / 9)
+PATTERNS = {  # how white each makes each pixel
+    "solid": 0 * _DOWN,
+    "striped": 0.9 * (4 * _DOWN - 1.8).clip(0, 1),
+    "dotted": 0.9 * (5 * abs(_DOWN + _ACROSS) - 7.8).clip(0, 1),
+    "checked": 0.3 * ((4 * _DOWN).clip(0, 1) + (4 * _ACROSS).clip(0, 1)),
 }
 UNLABELED = 0.25  # the share of items whose color cell is empty
 # The demo's query. Its variants have no group and state no color: only their photos tell.
 QUERY = "shirt-01-red-solid"
-
-
-@dataclass(frozen=True)
-class Category:
-    name: str
-    price: int
-    parts: Callable[[str, str, float], Iterable[Part]]
-    features: Sequence[str]  # four of each, which combine into sixteen shapes
-    forms: Sequence[str]
-
-
-CATEGORIES = (
-    Category("shirt", 30, shapes.shirt, list(shapes.SLEEVES), shapes.SHIRTS),
-    Category("mug", 12, shapes.mug, shapes.EXTRAS, shapes.MUGS),
-    Category("chair", 190, shapes.chair, shapes.LEGS, shapes.CHAIRS),
-    Category("lamp", 70, shapes.lamp, shapes.BASES, shapes.LAMPS),
-    Category("bag", 90, shapes.bag, shapes.HANDLES, shapes.BAGS),
-    Category("shoe", 80, shapes.shoe, shapes.FASTENINGS, list(shapes.SHOE_TOPS)),
-)
 MAX_PRODUCTS = 16 * len(CATEGORIES)
 
 
@@ -55,7 +46,7 @@ def draw_catalog(folder: str | os.PathLike[str], products: int = MAX_PRODUCTS) -
     if not 1 <= products <= MAX_PRODUCTS:
         raise UsageError(f"the demo has 1 to {MAX_PRODUCTS} distinct products to draw.")
     feed = Path(folder, FEED)
-    if feed.exists() and not _is_drawn(feed):
+    if feed.exists() and f"photos/{QUERY}.jpg".encode() not in feed.read_bytes():
         raise UsageError(f"{feed} is not the demo's, and would be overwritten. Name a new folder.")
     Path(folder, "photos").mkdir(parents=True, exist_ok=True)
     rows = [row for number in range(products) for row in _draw_product(feed.parent, number)]
@@ -64,37 +55,71 @@ def draw_catalog(folder: str | os.PathLike[str], products: int = MAX_PRODUCTS) -
     return feed
 
 
-def _is_drawn(feed: Path) -> bool:
-    with feed.open("rb") as file:
-        return f"photos/{QUERY}.jpg".encode() in file.read(1000)
-
-
 def _draw_product(folder: Path, number: int) -> Iterator[tuple[str, ...]]:
     place, which = divmod(number, len(CATEGORIES))
-    category, chance = CATEGORIES[which], Random(number)
-    group = f"{category.name}-{place + 1:02}"
-    featured = QUERY.startswith(group)
+    category, chance = list(CATEGORIES)[which], Random(number)
+    usual_price, features, forms = CATEGORIES[category]
     # Diagonally through the features and forms, so that a few products already differ in both.
-    feature = category.features[(place + place // 4) % 4]
-    form = category.forms[place % 4]
-    shaded = shade(category.parts(feature, form, chance.random()))
-    price = f"{round(category.price * chance.uniform(0.6, 1.6)) - 0.01:.2f}"
-    for color, pattern in _variants(chance, category, featured):
+    feature, form = list(features)[(place + place // 4) % 4], list(forms)[place % 4]
+    # A handle or a leg goes behind the form, and a shoe's fastening over it.
+    back, front = (features[feature], forms[form])[:: -1 if category == "shoe" else 1]
+    stretch = chance.uniform(0.85, 1.05)
+    masks = [(part.material, _mask(part, stretch)) for part in back + front]
+    light, title = _light([mask for _, mask in masks]), f"{feature} {form}".capitalize()
+    price = f"{round(usual_price * chance.uniform(0.6, 1.6)) - 0.01:.2f}"
+    group = f"{category}-{place + 1:02}"
+    colors, patterns = chance.sample(list(COLORS), 5), [*PATTERNS, chance.choice(list(PATTERNS))]
+    if featured := QUERY.startswith(group):
+        colors, patterns = list(COLORS)[:5], ["solid", *PATTERNS]
+    elif category == "shirt":  # all come in solid red, so that the query has red look-alikes
+        colors = ["red", *[color for color in colors if color != "red"][:4]]
+    for color, pattern in zip(colors, patterns, strict=True):
         id = f"{group}-{color}-{pattern}"
-        image, tone = f"photos/{id}.jpg", chance.uniform(0.88, 1.04)
-        red, green, blue = (tone * level + chance.uniform(-0.03, 0.03) for level in COLORS[color])
-        shaded.photo((red, green, blue), pattern, chance).save(folder / image, quality=92)
+        image, dye = f"photos/{id}.jpg", np.multiply(COLORS[color], chance.uniform(0.88, 1.04))
+        ImageChops.multiply(_paint(masks, dye, pattern), light).save(folder / image, quality=92)
         labeled = id == QUERY if featured else chance.random() > UNLABELED
         stated = color if labeled else ""
-        title = f"{feature} {form}".capitalize()
-        yield id, image, "" if featured else group, title, category.name, stated, pattern, price
+        yield id, image, "" if featured else group, title, category, stated, pattern, price
 
 
-def _variants(chance: Random, category: Category, featured: bool) -> Iterator[tuple[str, str]]:
-    """Return five colors, with every pattern among them."""
-    if featured:
-        return zip(list(COLORS)[:5], ["solid", *PATTERNS], strict=True)
-    colors = chance.sample(list(COLORS), 5)
-    if category.name == "shirt":  # all come in solid red, so that the query has red look-alikes
-        colors = ["red", *[color for color in colors if color != "red"][:4]]
-    return zip(colors, [*PATTERNS, chance.choice(PATTERNS)], strict=True)
+def _paint(masks: list[tuple[str, Image.Image]], dye: Vector, pattern: str) -> Image.Image:
+    cloth = Image.fromarray((dye + (255 - dye) * PATTERNS[pattern][..., None]).astype(np.uint8))
+    trim, inside = (tuple(round(shade * level) for level in dye) for shade in (0.86, 0.42))
+    fills = {"body": cloth, "trim": trim, "inside": inside, **UNDYED}
+    photo = Image.new("RGB", (SIDE, SIDE), "white")
+    for material, mask in masks:
+        photo.paste(fills[material], mask=mask)
+    return photo
+
+
+def _light(masks: list[Image.Image]) -> Image.Image:
+    """Each part casts a shadow, and darkens toward its lower right edge, which makes it round."""
+    light = Image.new("L", (SIDE, SIDE), 255)
+    for mask in masks:
+        light.paste(180, mask=ImageChops.offset(mask.filter(ImageFilter.GaussianBlur(3)), 1, 3))
+        height = ImageChops.offset(mask.filter(ImageFilter.GaussianBlur(7)), -3, -2)
+        light.paste(height.point(lambda level: 175 + level * 80 // 255), mask=mask)
+    return light.convert("RGB")
+
+
+def _mask(part: Part, stretch: float) -> Image.Image:
+    corners = np.array([point.split(",") for point in part.points.split()], float)
+    mirrored = corners[:, 0].min() >= 0
+    if corners[0, 0] == 0 and not part.width:
+        corners = np.vstack([corners[1:], corners[:0:-1] * (-1, 1)])
+    # Each corner becomes a Bézier curve that starts at most its radius away from it.
+    edges = np.array([np.roll(corners, shift, axis=0) - corners for shift in (1, -1)])
+    lengths = np.linalg.norm(edges, axis=2, keepdims=True)
+    before, after = (edges * part.radius / np.maximum(lengths, 2 * part.radius))[:, :, None]
+    t = np.linspace(0, 1, 9)[:, None]
+    curves = corners[:, None] + (1 - t) ** 2 * before + t**2 * after
+    if part.width:  # a line's ends are not corners
+        curves[[0, -1]] = corners[[0, -1], None]
+    mask, scale = Image.new("L", (SIDE * OVERSAMPLING,) * 2), SIDE * OVERSAMPLING / 106
+    points = ((curves * (stretch, 1) + (53, 2)) * scale).ravel().tolist()
+    if part.width:
+        ImageDraw.Draw(mask).line(points, 255, round(part.width * scale), "curve")
+    else:
+        ImageDraw.Draw(mask).polygon(points, 255)
+    mask = mask.reduce(OVERSAMPLING)
+    return ImageChops.lighter(mask, ImageOps.mirror(mask)) if mirrored else mask

@@ -2,27 +2,41 @@
 
 import hashlib
 import threading
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
+from itertools import pairwise
 from math import exp
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
-from steerable_probes.activation.vector import Residuals
+from steerable_probes.activation.vector import Residuals, SteeringVector, largest_alpha
 from steerable_search.errors import SteerError, UsageError
 
 TEMPERATURE = 0.7
 TOP_K = 50
-WRITE_BATCH, SCORE_BATCH = 32, 8  # scoring holds logits for every position
+BATCH = 32
 # What a chat model is taken to have been asked, when an example is its reply.
 REQUEST = "Write a sentence."
 # Held while a model runs or is steered: its hooks, and torch's seed, apply to every thread.
 RUNNING = threading.RLock()
 
+MAX_PERPLEXITY = 1.6  # times that of unsteered text
+# Perplexity alone would pass a loop, since a model finds its own repetition very likely.
+MAX_ADDED_REPETITION = 0.08
+CALIBRATION_TOKENS = 20
+OPENINGS = (
+    *("The kettle is", "Yesterday my sister", "This chair", "The hotel pool was"),
+    *("I tried the app and", "The teacher said", "Our garden", "The car drives"),
+    *("That podcast is", "My uncle thinks", "The printer", "On Monday I went to"),
+    *("The cake was", "The river trip", "This keyboard feels", "The new law"),
+    *("Their website", "I walked into the shop and", "The poem", "The landlord"),
+    *("These gloves are", "The festival", "When the game ended,", "My impression of the town is"),
+    *("The dentist", "A month later, the boots", "The lecture was", "Her painting"),
+    *("The bus driver", "Life on the farm is", "The tent", "We watched the documentary and"),
+)
 
-@dataclass(frozen=True)
-class Completion:
+
+class Completion(NamedTuple):
     text: str
     prompt_ids: list[int]
     ids: list[int]  # with the token that ended it, if one did
@@ -92,8 +106,8 @@ class LanguageModel:
         completions: list[Completion] = []
         with RUNNING, torch.random.fork_rng():
             torch.manual_seed(seed)
-            for start in range(0, len(rows), WRITE_BATCH):
-                batch = rows[start : start + WRITE_BATCH]
+            for start in range(0, len(rows), BATCH):
+                batch = rows[start : start + BATCH]
                 ids, mask = self._padded(batch, "left")
                 written = self.model.generate(
                     input_ids=ids,
@@ -111,16 +125,11 @@ class LanguageModel:
         import torch
 
         loss = 0.0
-        for start in range(0, len(completions), SCORE_BATCH):
-            batch = completions[start : start + SCORE_BATCH]
-            ids, mask = self._padded([each.prompt_ids + each.ids for each in batch], "right")
+        for _, prompt_ids, ids in completions:
+            row = torch.tensor(prompt_ids + ids, device=self.model.device)
             with RUNNING, torch.no_grad():
-                outputs = self.model(input_ids=ids, attention_mask=mask, use_cache=False).logits
-            for each, row, logits in zip(batch, ids, outputs, strict=True):
-                first, end = len(each.prompt_ids), len(each.prompt_ids) + len(each.ids)
-                loss += torch.nn.functional.cross_entropy(
-                    logits[first - 1 : end - 1].float(), row[first:end], reduction="sum"
-                ).item()
+                logits = self.model(row[None]).logits[0, -len(ids) - 1 : -1].float()
+            loss += len(ids) * torch.nn.functional.cross_entropy(logits, row[-len(ids) :]).item()
         return exp(loss / sum(len(each.ids) for each in completions))
 
     def _encode(self, prompt: str, reply: str = "", room: int = 0) -> list[int]:
@@ -161,3 +170,27 @@ class LanguageModel:
             clean_up_tokenization_spaces=False,
         )
         return Completion(whole[len(before) :], prompt_ids, ids)
+
+
+def repetition(completions: Sequence[Completion]) -> float:
+    """Return the share of token pairs that came earlier in the same completion."""
+    pairs = [list(pairwise(each.ids)) for each in completions]
+    return sum(len(each) - len(set(each)) for each in pairs) / max(1, sum(map(len, pairs)))
+
+
+def calibrate(
+    model: LanguageModel, vector: SteeringVector, on_step: Callable[[str], None]
+) -> tuple[float, float]:
+    """Return the largest sound α toward the positives, and the (negative) one away from them."""
+    prompts = [f'Write a story that begins "{text}".' if model.chat else text for text in OPENINGS]
+    plain = model.complete(prompts, CALIBRATION_TOKENS)
+    usual_perplexity, usual_repetition = model.perplexity(plain), repetition(plain)
+
+    def is_sound(sign: int, alpha: float) -> bool:
+        with RUNNING, model.stream.steer((vector, sign * alpha)):
+            steered = model.complete(prompts, CALIBRATION_TOKENS)
+        ratio, repeats = model.perplexity(steered) / usual_perplexity, repetition(steered)
+        on_step(f"α = {sign * alpha:+.2f}: {ratio:.2f} times the perplexity, {repeats:.0%} repeats")
+        return ratio <= MAX_PERPLEXITY and repeats <= usual_repetition + MAX_ADDED_REPETITION
+
+    return largest_alpha(partial(is_sound, 1)), -largest_alpha(partial(is_sound, -1))

@@ -2,30 +2,42 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any
 
-from msgspec import Meta
+from msgspec import DecodeError, Meta
 
-from steerable_probes.activation.calibration import shared_scale
-from steerable_probes.activation.vector import FOLDS, fit_vector
+from steerable_probes.activation.vector import FOLDS, SteeringVector, fit_vector, shared_scale
 from steerable_probes.errors import ProbeError
-from steerable_search.errors import NotFoundError, TrainingError, UsageError, did_you_mean
-from steerable_search.lm.model import RUNNING, TEMPERATURE, LanguageModel
-from steerable_search.lm.saved import SavedVectors, TrainedVector
-from steerable_search.lm.soundness import calibrate
+from steerable_search import errors
+from steerable_search.errors import NotFoundError, StoreError, UsageError
+from steerable_search.lm.model import RUNNING, TEMPERATURE, LanguageModel, calibrate
 from steerable_search.model.arguments import checked
 from steerable_search.model.request import MAX_STRENGTH, SearchOptions, Terms, parse_terms
+from steerable_search.storage.codec import from_text, point_id, to_text
+from steerable_search.storage.manifest import LM, collection_name
 from steerable_search.storage.qdrant import open_store
+from steerable_search.storage.qdrant.interface import Point, Store
 
+FORMAT, KIND = 1, "steering-vector"
 MAX_EXAMPLES = 1000
 Examples = str | os.PathLike[str] | Iterable[str]
 Model = str | Path | LanguageModel
 SWEEP = (-2, -1, -0.5, -0.25, 0, 0.25, 0.5, 1, 2)
+
+
+@dataclass(frozen=True)
+class TrainedVector:
+    name: str
+    model: str  # a name on the Hub, or a folder
+    fingerprint: str  # of the model's weights
+    vector: SteeringVector
+    toward: float  # the calibrated α in each direction
+    away: float
 
 
 @dataclass(frozen=True)
@@ -47,7 +59,7 @@ class Vectors:
         api_key: str | None = None,
     ) -> None:
         self._location = store if isinstance(store, str) else Path(store)
-        self._catalog, self._api_key = catalog.lower(), api_key
+        self._collection, self._api_key = collection_name(catalog.lower(), LM), api_key
         self._loaded: dict[str | Path, LanguageModel] = {}
 
     def train(
@@ -65,22 +77,27 @@ class Vectors:
             raise UsageError(f'"{name}" cannot name a vector. Use up to 64 letters, digits, _, -.')
         examples = _read_examples(positive, "positive"), _read_examples(negative, "negative")
         model = self._model(model)
-        with self._saved(create=True) as saved:
-            if (old := saved.load().get(name)) and old.fingerprint != model.fingerprint:
-                raise UsageError(
-                    f'"{name}" is a vector for other weights ({old.model}). Choose another name,'
-                    f" or first run: steer lm delete {name}"
-                )
+        if (old := self._load(create=True).get(name)) and old.fingerprint != model.fingerprint:
+            raise UsageError(
+                f'"{name}" is a vector for other weights ({old.model}). Choose another name, or'
+                f" first run: steer lm delete {name}"
+            )
         try:
             positives, negatives = map(model.read, examples)
             vector = fit_vector(positives, negatives, None if layer is None else [layer])
             on_step(f"Layer {vector.layer}, held-out AUC {vector.auc:.2f}. Calibrating.")
             toward, away = calibrate(model, vector, on_step)
         except ProbeError as error:
-            raise TrainingError(str(error)) from error
+            raise errors.TrainingError(str(error)) from error
         trained = TrainedVector(name, model.name, model.fingerprint, vector, toward, away)
-        with self._saved() as saved:
-            saved.save(trained)
+        # In the payload, since a collection's vectors have one size and models have many.
+        point = Point(
+            point_id(KIND, name), {"kind": KIND, "format": FORMAT, "json": to_text(trained)}
+        )
+        with self._open() as store:
+            if self._collection not in store.names():
+                store.create(self._collection, {}, {})
+            store.collection(self._collection).upsert([point])
         return trained
 
     @checked
@@ -116,8 +133,12 @@ class Vectors:
                     f'"{trained.name}" was trained on other weights ({trained.model}) than those'
                     f" now at {model.name}. Name that model with --model, or train a new vector."
                 )
-        alphas = _alphas(terms, alpha)
-        pushes = [(trained.vector, alphas[trained.name]) for trained, _ in terms]
+        if alpha is None:
+            alone = [(t.vector, abs(s) * (t.toward if s >= 0 else t.away)) for t, s in terms]
+            pushes = [(vector, shared_scale(alone) * each) for vector, each in alone]
+        else:
+            pushes = [(t.vector, s * alpha) for t, s in terms]
+        alphas = {t.name: each for (t, _), (_, each) in zip(terms, pushes, strict=True)}
         with RUNNING, model.stream.steer(*pushes):
             (completion,) = model.complete([prompt], tokens, temperature, seed)
         return Generation(prompt, completion.text, alphas, model.perplexity([completion]))
@@ -131,20 +152,19 @@ class Vectors:
         return [self.generate(prompt, alpha=alpha, tokens=tokens, **options) for alpha in alphas]
 
     def all(self) -> list[TrainedVector]:
-        with self._saved() as saved:
-            return list(saved.load().values())
+        return sorted(self._load().values(), key=lambda trained: trained.name)
 
     def get(self, name: str) -> TrainedVector:
         known = {trained.name: trained for trained in self.all()}
         if name.casefold() not in known:
-            hint = did_you_mean(name, known)
+            hint = errors.did_you_mean(name, known)
             raise NotFoundError(f'there is no vector "{name}".{hint} See: steer lm list')
         return known[name.casefold()]
 
     def delete(self, name: str) -> None:
         trained = self.get(name)
-        with self._saved() as saved:
-            saved.delete(trained.name)
+        with self._open() as store:
+            store.collection(self._collection).delete([point_id(KIND, trained.name)])
 
     def _terms(self, options: SearchOptions) -> list[tuple[TrainedVector, float]]:
         """Return each vector with its signed strength."""
@@ -163,25 +183,29 @@ class Vectors:
             self._loaded = {model: LanguageModel.load(model)}  # one at a time: they are large
         return self._loaded[model]
 
-    @contextmanager
-    def _saved(self, create: bool = False) -> Iterator[SavedVectors]:
+    def _open(self, create: bool = False) -> closing[Store]:
         try:
-            store = open_store(self._location, create=create, api_key=self._api_key)
+            return closing(open_store(self._location, create=create, api_key=self._api_key))
         except NotFoundError:
             raise NotFoundError(
                 f"there is no store at {self._location}. Make one with steer lm train, or name"
                 " another with --store."
             ) from None
-        with closing(store):
-            yield SavedVectors(store, self._catalog)
 
-
-def _alphas(terms: list[tuple[TrainedVector, float]], alpha: float | None) -> dict[str, float]:
-    if alpha is not None:
-        return {trained.name: strength * alpha for trained, strength in terms}
-    alone = {t.name: abs(s) * (t.toward if s >= 0 else t.away) for t, s in terms}
-    scale = shared_scale([(trained.vector, alone[trained.name]) for trained, _ in terms])
-    return {name: scale * each for name, each in alone.items()}
+    def _load(self, create: bool = False) -> dict[str, TrainedVector]:
+        payloads = []
+        with self._open(create) as store, suppress(errors.MissingCollectionError):
+            payloads = [point.payload for point in store.collection(self._collection).scroll()]
+        if any(each.get("kind") != KIND or each["format"] > FORMAT for each in payloads):
+            raise StoreError(
+                f'the collection "{self._collection}" holds other data or a newer format, so it is'
+                " left alone. Upgrade steerable-search, or choose another name with --catalog."
+            )
+        try:
+            vectors = [from_text(payload["json"], TrainedVector) for payload in payloads]
+        except DecodeError as error:
+            raise StoreError(f"a vector is damaged ({error}). Restore a backup.") from error
+        return {trained.name: trained for trained in vectors}
 
 
 def _read_examples(source: Examples, label: str) -> list[str]:

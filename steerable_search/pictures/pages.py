@@ -1,7 +1,7 @@
 """HTML pages that hold their own pictures, run no script and load nothing."""
 
 from base64 import b64encode
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -10,7 +10,7 @@ from steerable_search.model.evaluation import Evaluation
 from steerable_search.model.request import SearchRequest
 from steerable_search.model.results import Results
 from steerable_search.pictures.chart import trade_offs
-from steerable_search.pictures.tiles import hit_tiles, query_tile, spelled
+from steerable_search.pictures.sheets import query_tile, spelled
 
 _QUERY = ("item", "image", "text", "vector")  # shown as a tile, not among the options
 
@@ -28,10 +28,16 @@ _templates.filters["spelled"] = spelled
 
 def results_page(catalog: Catalog, request: SearchRequest, results: Results) -> str:
     """Show a query, its options and its hits."""
+    options = {
+        name.replace("_", " "): _in_words(value)
+        for name, field in SearchRequest.__dataclass_fields__.items()
+        if name not in _QUERY
+        and (value := getattr(request, name)) not in (field.default, (), [], {})
+    }
     return _templates.get_template("results.html").render(
         query=query_tile(catalog, request, results),
-        options=list(_options(request)),
-        hits=list(zip(results, hit_tiles(catalog, results), strict=True)),
+        options=options,
+        photos=catalog.items.thumbnails(hit.id for hit in results),
         first=request.offset + 1,
         results=results,
     )
@@ -46,14 +52,6 @@ def evaluation_page(catalog: Catalog, evaluation: Evaluation) -> str:
         charts=trade_offs(evaluation.curve),
         photos=catalog.items.thumbnails(ids),
     )
-
-
-def _options(request: SearchRequest) -> Iterator[tuple[str, str]]:
-    """Yield the options that are not at their defaults."""
-    for name, field in SearchRequest.__dataclass_fields__.items():
-        value = getattr(request, name)
-        if name not in _QUERY and value != field.default and value not in ((), [], {}):
-            yield name.replace("_", " "), _in_words(value)
 
 
 def _in_words(value: object) -> str:

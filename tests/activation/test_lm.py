@@ -13,8 +13,8 @@ from click.testing import CliRunner
 
 from steerable_search import Catalog, SteerError, StoreError
 from steerable_search.cli import main
-from steerable_search.lm import LanguageModel, Vectors, soundness
-from steerable_search.lm.model import Completion
+from steerable_search.lm import LanguageModel, Vectors
+from steerable_search.lm.model import Completion, calibrate
 from steerable_search.storage.qdrant import open_store
 from tests.activation.tiny import BAD, GOOD, WORDS, tiny_model, tiny_tokenizer
 from tests.catalogs import garments
@@ -182,7 +182,7 @@ def test_calibration_stops_at_surprise_one_way_and_at_loops_the_other():
     model.stream = SimpleNamespace(steer=lambda push: pushes.append(push) or steer_model(push))
     model.perplexity = lambda _: 30 if pushes[-1][1] > 0.5 else 10
     model.complete = lambda *_: [Completion("", [], [1] * 9 if pushes[-1][1] < -0.2 else [1, 2, 3])]
-    assert soundness.calibrate(model, vector, print) == pytest.approx((0.48, -0.19), rel=0.07)
+    assert calibrate(model, vector, print) == pytest.approx((0.48, -0.19), rel=0.07)
 
 
 def test_threads_that_share_a_model_write_what_each_would_alone():

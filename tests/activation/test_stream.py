@@ -5,7 +5,7 @@ import pytest
 import torch
 from torch import nn
 
-from steerable_probes.activation.calibration import shared_scale
+from steerable_probes.activation.vector import shared_scale
 from steerable_probes.arrays import normalize
 from steerable_probes.direction import Direction
 from steerable_search.activation import (

@@ -37,7 +37,7 @@ def test_a_released_store_has_its_items_probes_and_results(released):
 def test_a_released_store_takes_photos_writes_and_trainings(released, tmp_path):
     feed = draw_catalog(tmp_path / "drawn", products=11)
     with Catalog.open(released[0]) as catalog:
-        assert catalog.search(image=feed.parent / "photos" / f"{ITEM}.jpg")[0].id == ITEM
+        assert catalog.search(image=catalog.items.thumbnails([ITEM])[ITEM])[0].id == ITEM
         assert catalog.ingest(feed).added == 5
         assert catalog.train("color").passed
 

@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 from html.parser import HTMLParser
 
@@ -6,7 +7,6 @@ import pytest
 from steerable_search import Catalog, SearchRequest
 from steerable_search.model.evaluation import CurvePoint
 from steerable_search.pictures import evaluation_page, results_page
-from steerable_search.pictures.chart import HEIGHT, WIDTH, trade_offs
 from tests.catalogs import garments
 
 MARKUP = '"><script>alert(1)</script>&amp;{{ 7 * 7 }}'
@@ -83,11 +83,12 @@ def test_an_evaluation_without_groups_has_no_hit_columns_and_says_why(tmp_path):
     assert evaluation.notes[0] in text
 
 
-def test_a_chart_puts_better_settings_up_and_right_and_joins_the_unbeaten_ones():
+def test_a_chart_puts_better_settings_up_and_right_and_joins_the_unbeaten_ones(
+    wardrobe, evaluation
+):
     settings = {"weak": (0, 1), "beaten": (0.25, 0.25), "middle": (0.5, 0.5), "strong": (1, 0)}
-    (chart,) = trade_offs([CurvePoint("m", name, *xy, None) for name, xy in settings.items()])
-    assert [(mark.setting, mark.x, mark.y) for mark in chart.series[0].frontier] == [
-        ("weak", 0, 0),
-        ("middle", WIDTH / 2, HEIGHT / 2),
-        ("strong", WIDTH, HEIGHT),
-    ]
+    curve = [CurvePoint(m, name, *xy, None) for m in "ab" for name, xy in settings.items()]
+    page = evaluation_page(wardrobe, replace(evaluation, curve=curve))
+    theirs, ours = (line.split() for line in re.findall('points="(.*?)"', page))
+    assert theirs == ["0,0.0", "260.0,160.0", "520,320.0"]
+    assert ours == [theirs[0], "130.0,240.0", *theirs[1:]]

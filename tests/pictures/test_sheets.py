@@ -3,8 +3,7 @@ from PIL import ImageColor
 
 from steerable_search import SearchRequest
 from steerable_search.pictures import sweep_sheet
-from steerable_search.pictures.sheets import MARGIN, MET, UNMET, Strip, contact_sheet
-from steerable_search.pictures.tiles import Tile
+from steerable_search.pictures.sheets import MARGIN, MET, UNMET, Tile, contact_sheet
 
 
 def pixels_of(color, image):
@@ -12,7 +11,7 @@ def pixels_of(color, image):
 
 
 def titled(title):
-    return np.asarray(contact_sheet(title, "", Tile("", None, {}), [Strip("", "", [])]))
+    return np.asarray(contact_sheet(title, "", Tile("", None, {}), [("", "", [])]))
 
 
 def test_hits_are_marked_by_whether_they_meet_the_term_even_without_photos(wardrobe):

@@ -30,14 +30,16 @@ class ResidualStream:
         # Padding goes to the right, where it cannot move the positions of real tokens.
         order = attention_mask.argsort(dim=1, descending=True, stable=True)
         ids, masks = input_ids.gather(1, order), attention_mask.gather(1, order)
-        parts = []
-        for batch, mask in zip(torch.split(ids, BATCH), torch.split(masks, BATCH), strict=True):
-            counted = mask.bool().clone()
+
+        def read(hidden: Tensor, attention_mask: Tensor) -> tuple[Tensor, Tensor]:
+            counted = attention_mask.to(hidden.device, torch.bool, copy=True)
+            last = hidden[range(len(hidden)), counted.sum(dim=1) - 1]
             # Many models park attention on the first token, whose norm is dozens of times larger.
             counted[:, 0] = ~counted[:, 1:].any(dim=1)
-            read = partial(_last_token, last=mask.sum(dim=1) - 1, counted=counted)
-            parts.append(self._record(read, batch, attention_mask=mask))
-        return _joined(parts)
+            norms = hidden.norm(dim=-1).masked_fill(~counted, torch.nan)
+            return last, norms.nanmedian(dim=1).values
+
+        return self._record(read, ids, attention_mask=masks)
 
     def pooled_patches(self, pixels: Tensor, prefix: int = 1) -> Residuals:
         """Read images as the mean of their patches, which follow `prefix` other tokens."""
@@ -46,7 +48,7 @@ class ResidualStream:
             patches = hidden[:, prefix:]
             return patches.mean(dim=1), patches.norm(dim=-1).median(dim=1).values
 
-        return _joined([self._record(read, batch) for batch in torch.split(pixels, BATCH)])
+        return self._record(read, pixels)
 
     @contextmanager
     def steer(self, *pushes: tuple[SteeringVector, float]) -> Iterator[None]:
@@ -63,22 +65,25 @@ class ResidualStream:
                 hooks.enter_context(self.blocks[vector.layer].register_forward_hook(add))
             yield
 
-    def _record(
-        self, read: Callable[[Tensor], tuple[Tensor, Tensor]], inputs: Tensor, **options: Tensor
-    ) -> Residuals:
-        layers = []
+    def _record(self, read: Callable[..., Any], inputs: Tensor, **options: Tensor) -> Residuals:
+        """Run the model in batches. `read` gets a block's output, and the batch's options."""
+        batches, layers = [], []
 
         def keep(block: nn.Module, arguments: Any, output: Any) -> None:
             # In float32, since a sum of squares overflows in half precision.
-            layers.append([part.cpu().numpy() for part in read(_hidden(output).float())])
+            layers.append([part.cpu().numpy() for part in read(_hidden(output).float(), **given)])
 
         with torch.no_grad(), ExitStack() as hooks:
             for block in self.blocks:
                 hooks.enter_context(block.register_forward_hook(keep))
-            self.model(inputs, **options)
-        if len(layers) != len(self.blocks):
-            raise ProbeError("each block must run once in a forward pass. Name them with blocks=.")
-        return Residuals(*(np.stack(parts, axis=1) for parts in zip(*layers, strict=True)))
+            for start in range(0, len(inputs), BATCH):
+                given = {name: each[start : start + BATCH] for name, each in options.items()}
+                self.model(inputs[start : start + BATCH], **given)
+                if len(layers) != len(self.blocks):
+                    raise ProbeError("each block must run once in a pass. Name them with blocks=.")
+                batches.append([np.stack(parts, axis=1) for parts in zip(*layers, strict=True)])
+                layers.clear()
+        return Residuals(*map(np.concatenate, zip(*batches, strict=True)))
 
 
 def _largest_stack(model: nn.Module) -> Iterable[nn.Module]:
@@ -107,15 +112,3 @@ def _add(shift: Tensor, block: nn.Module, arguments: Any, output: Any) -> Any:
         )
     moved = hidden + shift.to(hidden)
     return moved if isinstance(output, Tensor) else (moved, *output[1:])
-
-
-def _last_token(hidden: Tensor, last: Tensor, counted: Tensor) -> tuple[Tensor, Tensor]:
-    norms = hidden.norm(dim=-1).masked_fill(~counted.to(hidden.device), torch.nan)
-    return hidden[torch.arange(len(hidden)), last.cpu()], norms.nanmedian(dim=1).values
-
-
-def _joined(parts: list[Residuals]) -> Residuals:
-    return Residuals(
-        np.concatenate([part.states for part in parts]),
-        np.concatenate([part.norms for part in parts]),
-    )
