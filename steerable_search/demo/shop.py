@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 from random import Random
+from typing import Any
 
 import numpy as np
 from PIL import Image, ImageChops, ImageDraw, ImageFilter, ImageOps
@@ -75,8 +76,15 @@ def _draw_product(folder: Path, number: int) -> Iterator[tuple[str, ...]]:
         colors = ["red", *[color for color in colors if color != "red"][:4]]
     for color, pattern in zip(colors, patterns, strict=True):
         id = f"{group}-{color}-{pattern}"
-        image, dye = f"photos/{id}.jpg", np.multiply(COLORS[color], chance.uniform(0.88, 1.04))
-        ImageChops.multiply(_paint(masks, dye, pattern), light).save(folder / image, quality=92)
+        # No two photos are tinted or posed quite alike.
+        image, tone = f"photos/{id}.jpg", chance.uniform(0.88, 1.04)
+        dye = np.array([tone * level + chance.uniform(-8, 8) for level in COLORS[color]]).clip(
+            0, 255
+        )
+        tilt, shift = chance.uniform(-1.5, 1.5), (chance.uniform(-3, 3), chance.uniform(-2, 2))
+        photo = ImageChops.multiply(_paint(masks, dye, pattern), light)
+        photo = photo.rotate(tilt, Image.Resampling.BICUBIC, translate=shift, fillcolor="white")
+        photo.save(folder / image, quality=92)
         labeled = id == QUERY if featured else chance.random() > UNLABELED
         stated = color if labeled else ""
         yield id, image, "" if featured else group, title, category, stated, pattern, price
@@ -85,7 +93,7 @@ def _draw_product(folder: Path, number: int) -> Iterator[tuple[str, ...]]:
 def _paint(masks: list[tuple[str, Image.Image]], dye: Vector, pattern: str) -> Image.Image:
     cloth = Image.fromarray((dye + (255 - dye) * PATTERNS[pattern][..., None]).astype(np.uint8))
     trim, inside = (tuple(round(shade * level) for level in dye) for shade in (0.86, 0.42))
-    fills = {"body": cloth, "trim": trim, "inside": inside, **UNDYED}
+    fills: dict[str, Any] = {"body": cloth, "trim": trim, "inside": inside, **UNDYED}
     photo = Image.new("RGB", (SIDE, SIDE), "white")
     for material, mask in masks:
         photo.paste(fills[material], mask=mask)

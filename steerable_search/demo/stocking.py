@@ -11,15 +11,26 @@ from steerable_search.errors import IngestError, NotFoundError
 from steerable_search.model.summaries import OnStep
 
 MARK = "steer-demo"  # the source of the demo's items, and a hidden file in its folder
-ATTRIBUTES = ("color", "pattern")
 
 
 def stock(
     catalog: Catalog, folder: Path, on_step: OnStep, on_progress: Callable[[IngestSummary], None]
 ) -> None:
     """Draw, ingest and train, leaving out what an earlier run has done."""
-    _require_no_other_items(catalog)
-    _claim(folder)
+    with suppress(NotFoundError):  # there is no catalog yet
+        if any(item.source != MARK for item in catalog.items.scan()):
+            info = catalog.info()
+            raise IngestError(
+                f'the catalog "{info.catalog}" in {info.store} has items of its own, and the demo'
+                " would mix with them. Name a new one with --catalog, or a new --store."
+            )
+    mark = folder / f".{MARK}"
+    folder.mkdir(parents=True, exist_ok=True)
+    if not mark.exists() and any(folder.iterdir()):
+        raise IngestError(
+            f"{folder} has files that are not the demo's. Name a new folder with --folder."
+        )
+    mark.touch()
     feed = folder / FEED
     if not feed.exists():
         on_step(f"Drawing a catalog in {folder}")
@@ -28,27 +39,7 @@ def stock(
     result = catalog.ingest(feed, source=MARK, on_progress=on_progress)
     if result.rejected:
         raise IngestError(f"{folder} is damaged. Delete it, and run steer demo again.")
-    for name in ATTRIBUTES:
+    for name in ("color", "pattern"):
         if name not in catalog.probes:
             on_step(f"Training a probe for {name}")
             catalog.train(name)
-
-
-def _require_no_other_items(catalog: Catalog) -> None:
-    with suppress(NotFoundError):  # there is no catalog yet
-        if any(item.source != MARK for item in catalog.items.scan()):
-            info = catalog.info()
-            raise IngestError(
-                f'the catalog "{info.catalog}" in {info.store} has items of its own, and the demo'
-                " would mix with them. Name a new one with --catalog, or a new --store."
-            )
-
-
-def _claim(folder: Path) -> None:
-    mark = folder / f".{MARK}"
-    folder.mkdir(parents=True, exist_ok=True)
-    if not mark.exists() and any(folder.iterdir()):
-        raise IngestError(
-            f"{folder} has files that are not the demo's. Name a new folder with --folder."
-        )
-    mark.touch()

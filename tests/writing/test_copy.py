@@ -5,7 +5,7 @@ from contextlib import suppress
 import pytest
 
 from steerable_search import Catalog, NotFoundError, StoreBusyError, StoreError, UsageError
-from steerable_search.jobs.copy import destination
+from steerable_search.jobs.copy import job
 from steerable_search.storage.codec import point_id
 from steerable_search.storage.qdrant.interface import Point
 from tests.store.stand_in import StandIn
@@ -100,7 +100,7 @@ def test_a_copy_that_fails_leaves_no_catalog(source, tmp_path):
 
 def test_a_killed_copy_is_refused_and_can_be_run_again(source, location, monkeypatch):
     with monkeypatch.context() as killed, suppress(KeyboardInterrupt):
-        killed.setattr(destination, "_discard", lambda *_: None)  # it had no time to tidy up
+        killed.setattr(job, "_discard", lambda *_: None)  # it had no time to tidy up
         source.copy(location, on_step=cut_off)
     with Catalog.open(location) as copy:
         for action in (copy.info, lambda: copy.search("later"), lambda: copy.ingest([row("A")])):

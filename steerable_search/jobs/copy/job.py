@@ -1,7 +1,9 @@
-"""Run a copy."""
+"""Run a copy. Until it is whole, its manifest keeps everyone else out."""
 
 import os
-from collections.abc import Sequence
+import secrets
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 
@@ -12,15 +14,21 @@ from steerable_ingest.download import Downloader
 from steerable_ingest.encoders import EncoderChoice
 from steerable_ingest.encoders.encoder import ImageEncoder
 from steerable_probes.arrays import Vector
-from steerable_search.errors import UsageError
-from steerable_search.jobs.copy.destination import filling, opened
+from steerable_search.errors import SteerError, UsageError
 from steerable_search.model.summaries import CopyResult, OnStep
-from steerable_search.storage.connection import Connection
+from steerable_search.storage.connection import Connection, create_records
 from steerable_search.storage.indexing import index_live
-from steerable_search.storage.manifest import LM, collection_name, collections_of
+from steerable_search.storage.manifest import (
+    LM,
+    Copying,
+    collection_name,
+    collections_of,
+    read_manifest,
+)
 from steerable_search.storage.paging import pages
 from steerable_search.storage.publish import fill
-from steerable_search.storage.qdrant.interface import Collection, any_of
+from steerable_search.storage.qdrant import open_store
+from steerable_search.storage.qdrant.interface import Collection, Store, any_of
 from steerable_search.storage.records import Records
 
 
@@ -36,12 +44,10 @@ def run_copy(
 ) -> CopyResult:
     source = connection.records()
     name, model = (name or source.catalog).lower(), _new_encoder(source, encoder, quality)
-    fingerprint = model.fingerprint if model else source.manifest.encoder
-    taps = model.fingerprint.taps if model else source.manifest.taps
     with (
         Downloader(allow_hosts) as downloader,
-        opened(destination, connection, api_key) as store,
-        filling(source, store, name, fingerprint, taps) as target,
+        _opened(destination, connection, api_key) as store,
+        _filling(source, store, name, model) as target,
     ):
         result = CopyResult(store.location, name)
         if model:
@@ -79,6 +85,65 @@ def _new_encoder(source: Records, names: str | None, quality: str | None) -> Ima
             " photos into a new catalog: steer ingest FEED --catalog NAME"
         )
     return ImageEncoder(EncoderChoice.parse(names, quality, source.manifest.encoder.choice))
+
+
+def _opened(
+    location: str | os.PathLike[str], source: Connection, api_key: str | None
+) -> AbstractContextManager[Store]:
+    """A copy within one store uses the source's handle. No other server is sent its key."""
+    location = os.fspath(location)
+    with suppress(OSError):  # a folder cannot be opened twice
+        if os.path.samefile(*map(os.path.expanduser, (location, source.store().location))):
+            return nullcontext(source.store())
+    if api_key is None:
+        if location.rstrip("/") == os.fspath(source.location).rstrip("/"):
+            return nullcontext(source.store())
+        api_key = os.environ.get("QDRANT_DESTINATION_API_KEY", "")
+    return closing(open_store(location, create=True, api_key=api_key))
+
+
+@contextmanager
+def _filling(
+    source: Records, store: Store, name: str, model: ImageEncoder | None
+) -> Iterator[Records]:
+    """Yield an empty catalog, which others can open only if the block ends well."""
+    encoder = model.fingerprint if model else source.manifest.encoder
+    taps = model.fingerprint.taps if model else source.manifest.taps
+    origin = f'"{source.catalog}" in {source.store.location}'
+    origin += f" with {encoder.choice}" if encoder else ""
+    ours = Copying(origin, secrets.token_hex(8))
+    if earlier := read_manifest(store, name):
+        # On a server that copy may still be running, and would write its items among ours.
+        if not earlier.copying or (store.shared and earlier.copying.origin != origin):
+            raise _taken(store, name, earlier.copying)
+        _discard(store, name)
+    target = create_records(store, name, encoder, taps, ours)
+    if target.manifest.copying != ours:
+        raise _taken(store, name, target.manifest.copying)
+    try:
+        target.add_fields(set(source.names("field")))
+        target.add_indexes(source.names("index"))
+        yield target
+        target.write_manifest(replace(target.manifest, copying=None))
+    except BaseException:
+        with suppress(SteerError):  # the next try tidies up otherwise
+            if target.refresh().copying == ours:
+                _discard(store, name)
+        raise
+
+
+def _discard(store: Store, name: str) -> None:
+    manifests_home = collection_name(name, "probes")  # goes last: it marks the others as ours
+    for collection in [*collections_of(store, name) - {manifests_home}, manifests_home]:
+        store.drop(collection)
+
+
+def _taken(store: Store, name: str, copying: Copying | None) -> UsageError:
+    what = f", an unfinished copy of {copying.origin}" if copying else ""
+    return UsageError(
+        f'{store.location} already has a catalog "{name}"{what}. A copy never overwrites one:'
+        " choose another store or another name."
+    )
 
 
 def _copy_items(source: Records, target: Records, on_step: OnStep) -> None:
