@@ -20,9 +20,9 @@ COLORS = {
     "red": (219, 41, 43),
     "blue": (41, 107, 217),
     "green": (43, 153, 97),
-    "yellow": (240, 190, 41),
+    "yellow": (250, 194, 41),
     "purple": (143, 84, 189),
-    "black": (48, 48, 53),
+    "black": (43, 43, 48),
 }
 UNDYED = {"wood": "#c29161", "metal": "#b8b8bd", "white": "#fffcf5"}
 SIDE, OVERSAMPLING = 224, 3

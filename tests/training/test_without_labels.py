@@ -53,8 +53,12 @@ def test_files_and_folders_from_outside_the_catalog_teach_a_probe(catalog, drawi
     for path in colored(outside, "red", "image"):
         (tmp_path / path.name).write_bytes(path.read_bytes())
     catalog.train("red", positive=tmp_path, negative=colored(outside, "red", "image", False)[:12])
-    query = colored(inside(drawings), "green", "id")[0]
-    assert share(catalog.search(query, toward="red", limit=5), drawings, "red") >= 0.8
+    queries = colored(inside(drawings), "green", "id")
+    steered, plain = (
+        [hit for id in queries for hit in catalog.search(id, toward="red", strength=s, limit=5)]
+        for s in (1, 0)
+    )
+    assert share(steered, drawings, "red") >= 0.5 > 2 * share(plain, drawings, "red")
 
 
 def test_bad_examples_are_explained(catalog, drawings):
