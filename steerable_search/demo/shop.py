@@ -81,7 +81,8 @@ def _draw_product(folder: Path, number: int) -> Iterator[tuple[str, ...]]:
         dye = np.array([tone * level + chance.uniform(-8, 8) for level in COLORS[color]]).clip(
             0, 255
         )
-        tilt, shift = chance.uniform(-1.5, 1.5), (chance.uniform(-3, 3), chance.uniform(-2, 2))
+        tilt = chance.uniform(-1.5, 1.5)
+        shift = round(chance.uniform(-3, 3)), round(chance.uniform(-2, 2))
         photo = ImageChops.multiply(_paint(masks, dye, pattern), light)
         photo = photo.rotate(tilt, Image.Resampling.BICUBIC, translate=shift, fillcolor="white")
         photo.save(folder / image, quality=92)
