@@ -1,7 +1,6 @@
 """Turn an image file into the upright RGB picture that a viewer shows."""
 
 import contextlib
-import functools
 import io
 import os
 from pathlib import Path
@@ -110,11 +109,7 @@ def _in_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
     if profile:
         # Viewers ignore a profile that is damaged or made for other channels.
         with contextlib.suppress(ImageCms.PyCMSError):
-            return _transform_to_srgb(profile, image.mode).apply(image)
+            source = ImageCms.getOpenProfile(io.BytesIO(profile))
+            srgb = ImageCms.createProfile("sRGB")
+            return ImageCms.buildTransform(source, srgb, image.mode, "RGB").apply(image)
     return image.convert("RGB")
-
-
-@functools.lru_cache(maxsize=8)
-def _transform_to_srgb(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform:
-    source = ImageCms.getOpenProfile(io.BytesIO(profile))
-    return ImageCms.buildTransform(source, ImageCms.createProfile("sRGB"), mode, "RGB")

@@ -7,6 +7,7 @@ import io
 import json
 import subprocess
 import sys
+import warnings
 
 import numpy as np
 import openpyxl
@@ -202,6 +203,19 @@ def test_xlsx(tmp_path):
     [row] = read_feed(tmp_path / "feed.xlsx")
     assert (row.id, row.fields) == ("007", {"price": 9.5, "since": "2024-01-02"})
     assert row.place.endswith("row 4")
+
+
+def test_a_warning_filter_set_while_a_workbook_loads_is_kept(tmp_path, monkeypatch):
+    def load_workbook(*given, load=openpyxl.load_workbook, **options):
+        warnings.simplefilter("error", BytesWarning)  # as another thread might
+        return load(*given, **options)
+
+    book = openpyxl.Workbook()
+    book.active.append(["id"])
+    book.save(tmp_path / "feed.xlsx")
+    monkeypatch.setattr(openpyxl, "load_workbook", load_workbook)
+    read_feed(tmp_path / "feed.xlsx")
+    assert ("error", None, BytesWarning, None, 0) in warnings.filters
 
 
 def test_a_folder_of_photos(tmp_path):

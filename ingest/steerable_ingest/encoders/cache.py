@@ -1,7 +1,6 @@
 """The models that this machine has exported to ONNX."""
 
 import hashlib
-import mmap
 import os
 import subprocess
 import sys
@@ -46,7 +45,7 @@ def exported(name: str, patches: int) -> tuple[Path, Card]:
 def record(model: Path, card: Card) -> None:
     """Mark an export as whole. Without the checksum, garbled weights would give wrong vectors."""
     with replacing(model.with_suffix(".json")) as draft:
-        draft.write_bytes(msgspec.json.encode((_checksum(model), card)))
+        draft.write_bytes(msgspec.json.encode((zlib.crc32(model.read_bytes()), card)))
 
 
 def open_session(model: Path) -> Any:
@@ -69,14 +68,9 @@ def _path(name: str, patches: int) -> Path:
 def _card(model: Path) -> Card:
     recorded = model.with_suffix(".json").read_bytes()
     checksum, card = msgspec.json.decode(recorded, type=tuple[int, Card])
-    if checksum != _checksum(model):
+    if checksum != zlib.crc32(model.read_bytes()):
         raise ValueError(f"{model} is damaged")
     return card
-
-
-def _checksum(model: Path) -> int:
-    with model.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-        return zlib.crc32(content)
 
 
 def _export(name: str, patches: int, model: Path) -> None:

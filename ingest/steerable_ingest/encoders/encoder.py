@@ -54,12 +54,9 @@ class TorchRuntime:
         import torch
 
         cuda = self._device.startswith("cuda")
-        batch = torch.from_numpy(pixels).pin_memory() if cuda else torch.from_numpy(pixels)
+        inputs = torch.from_numpy(pixels), torch.tensor([canvas])
         with IN_TORCH, torch.inference_mode(), torch.autocast("cuda", torch.float16, enabled=cuda):
-            taps = self._network(
-                batch.to(self._device, non_blocking=cuda),
-                torch.tensor([canvas], device=self._device),
-            )
+            taps = self._network(*(tensor.to(self._device) for tensor in inputs))
             return [tap.float().cpu().numpy() for tap in taps.values()]
 
 

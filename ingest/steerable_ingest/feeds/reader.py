@@ -214,17 +214,16 @@ def _has_ids(columns: list[str], mapping: dict[str, str]) -> bool:
     return bool(layout.shop) or any(layout.renames.get(name, name) == column for name in columns)
 
 
-def _containing(columns: list[str], *patterns: str) -> list[str]:
-    return [column for pattern in patterns for column in columns if re.search(pattern, column)]
-
-
 def _no_column(table: Table, name: str, column: str) -> IngestError:
+    def containing(*patterns: str) -> list[str]:
+        return [name for pattern in patterns for name in table.columns if re.search(pattern, name)]
+
     likely = get_close_matches(column, table.columns, 1)
     if column == "id":
-        likely = _containing(table.columns, "sku", "^reference", "id$")
+        likely = containing("sku", "^reference", "id$")
     example = f'--map "{name}={likely[0] if likely else "COLUMN"}"'
     if name == "id" and "image" not in table.columns:
-        photos = _containing(table.columns, "image.?url", "image|photo|picture")
+        photos = containing("image.?url", "image|photo|picture")
         example += f' --map "image={photos[0] if photos else "COLUMN"}"'
     found = ", ".join(f'"{column[:60]}"' for column in table.columns[:100]) or "none"
     cause = f" ({table.cut_short})" if table.cut_short else ""

@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 import math
+import os
 import re
 import zlib
 from collections.abc import Callable, Iterator, Mapping
@@ -193,7 +194,7 @@ def clean_value(value: Any, depth: int = 1) -> Any:
         return clean_value(value.tolist(), depth + 1)
     if hasattr(value, "getexif"):
         return _image_bytes(value)
-    return clean_value(str(value))
+    return clean_value(os.fspath(value) if isinstance(value, os.PathLike) else str(value))
 
 
 def _image_bytes(image: Any) -> bytes:
