@@ -1,19 +1,27 @@
 """One split of a catalog: what may be learned from, and the queries of the held-out products."""
 
+import re
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
+from steerable_ingest.item import Fields, Item
+from steerable_ingest.values import split_values
 from steerable_probes.arrays import Mask
 from steerable_probes.attribute import Stated
 from steerable_probes.fit.queries import GroundTruth, Queries
 from steerable_search.jobs.train.probe_fit import ProbeFit
 from steerable_search.jobs.train.sample import Sample, stable_hash
+from steerable_search.model.families import families_of
 from steerable_search.model.recipe import Recipe
 
 MAX_QUERIES = 8000
 MAX_OPEN_QUERIES = 1000
 _BLOCK = 2**23  # scores held at once
+_WORD = re.compile(r"\w+")
 
 
 class Split:
@@ -32,6 +40,55 @@ class Split:
         """Return which photos have their label in the catalog."""
         return self.truth.known if stated else self.truth.known & ~self.held_out
 
+    def catalog(self, stated: bool, titles: bool) -> Sample:
+        """Return the sample as a catalog holds it. The held-out products have no groups.
+
+        Unless their labels are `stated`, neither their fields nor their titles give those away.
+        """
+
+        def shown(item: Item, held_out: bool) -> Item:
+            fields, hidden = dict(item.fields), {"group"} if held_out else set[str]()
+            if held_out and not stated:
+                fields["title"] = self.bare_title(fields)
+                hidden |= self.label_fields
+            if not (titles and fields.get("title")):
+                hidden.add("title")
+            return replace(item, fields={n: v for n, v in fields.items() if n not in hidden})
+
+        rows = zip(self.sample.items, self.held_out, strict=True)
+        items = [[shown(item, held_out) for item in each] for each, held_out in rows]
+        return replace(self.fit.sample, items=items)
+
+    @cached_property
+    def label_fields(self) -> set[str]:
+        """The attribute's own field, and those that follow it or mostly spell its value out."""
+        filled, spelling = Counter[str](), Counter[str]()
+        for items, label in zip(self.sample.items, self.labels, strict=True):
+            if isinstance(label, tuple) and self.attribute.kind != "yes-no":
+                cells = {name: _words(cell) for name, cell in items[0].fields.items()}
+                filled.update(cells.keys())
+                spelling.update(n for n in cells if any(_words(v) in cells[n] for v in label))
+        spelled = {name for name, count in spelling.items() if 2 * count > filled[name]}
+        synonyms = self.fit.other_fields.keys() - self.fit.kept_fields.keys()
+        return ({self.fit.recipe.column} | spelled | synonyms) - {"title", "group"}
+
+    def bare_title(self, fields: Fields) -> str:
+        """Return an item's title without its label, nor any other value or shade."""
+        title, recipe = _words(fields.get("title", "")), self.fit.recipe
+        names = [name for field in self.label_fields for name in split_values(fields.get(field))]
+        if recipe.kind == "yes-no":
+            names.append(recipe.column)  # "wireless: yes" reads "wireless" in a title
+        for name in sorted(names, key=lambda name: (-len(name), name)):
+            title = title.replace(_words(name), " ")
+        return " ".join(word for word in title.split() if word not in self._value_words)
+
+    @cached_property
+    def _value_words(self) -> set[str]:
+        families = dict.fromkeys(self.attribute.values, ()) | self.fit.recipe.families
+        titles = (item.fields.get("title", "") for items in self.sample.items for item in items)
+        words = {word for title in titles for word in _words(title).split()}
+        return {word for word in words if families_of(word, families)}
+
     def queries(self, toward: bool, variants: bool) -> list[Queries]:
         """Return them in blocks whose scores fit in memory."""
         rows = np.flatnonzero(self.held_out)
@@ -45,3 +102,8 @@ class Split:
     def term(self, name: str, column: int) -> str:
         numeric = self.attribute.kind == "numeric"
         return name if numeric else f"{name}={self.attribute.values[column]}"
+
+
+def _words(text: object) -> str:
+    """Spell text with a space around each word, so that `in` and `replace` match whole words."""
+    return f" {' '.join(_WORD.findall(str(text).casefold()))} "
