@@ -38,8 +38,8 @@ class ItemRecords:
         points = self.collection.retrieve([point_id("item", id) for id in ids])
         return {p.payload["id"]: (_item(p), p.payload["changed"]) for p in points}
 
-    def scan(self, limit: int | None = None) -> Iterator[Item]:
-        return map(_item, self.collection.scroll(limit=limit))
+    def scan(self, limit: int | None = None, filter: Json | None = None) -> Iterator[Item]:
+        return map(_item, self.collection.scroll(filter, limit=limit))
 
     def scan_keys(self, *keys: str) -> Iterator[Json]:
         return (point.payload for point in self.collection.scroll(payload=list(keys)))

@@ -177,7 +177,7 @@ def _hubs(search: Collection, photos: list[str]) -> Vector:
     """Read the hub terms. They depend on when a photo came, so new ones would change results."""
     points = search.scroll({"must": [any_of("photo", photos)]}, ["photo", "hub"])
     known = {point.payload["photo"]: point.payload["hub"] for point in points}
-    usual = np.mean(list(known.values()) or 0)  # for a photo that is not published yet
+    usual = np.median(list(known.values()) or 0)  # for a photo that is not published yet
     return np.array([known.get(photo, usual) for photo in photos], np.float32)
 
 
