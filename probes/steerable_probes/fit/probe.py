@@ -39,9 +39,7 @@ def fit_probe(
     rows = np.flatnonzero(labeled)
     if len(set(groups[rows].tolist())) < 2:
         raise ProbeError("all its labels are in one group, so none can be held out. Label more.")
-    # Bands say where things are, not what they are, and would triple the work.
-    narrow = [name for name in taps if taps[name].shape[1] <= 2 * taps[RAW].shape[1]]
-    features = {name: half_whitened(taps[name]) for name in narrow}
+    features = {name: half_whitened(taps[name]) for name in probe_taps(taps)}
 
     def fit(rows: Indices, names: list[str]) -> tuple[Matrix, Linear]:
         values = np.hstack([features[name].values for name in names]) / len(names) ** 0.5
@@ -64,6 +62,11 @@ def fit_probe(
     bias = bias - np.concatenate([features[name].mean for name in names]) @ weights
     probe = Probe(attribute, tuple(names), sharpness * weights, sharpness * bias)
     return probe, attribute.probabilities(sharpness * logits)
+
+
+def probe_taps(taps: Taps) -> list[str]:
+    """Bands say where things are, not what they are, and would triple the work."""
+    return [name for name in taps if taps[name].shape[1] <= 2 * taps[RAW].shape[1]]
 
 
 def with_catalog_prior(

@@ -1,0 +1,107 @@
+"""Learn from made-up snapshots how to rank and read a photo from outside. It needs no labels."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from steerable_probes.arrays import RAW, Matrix, Taps, Vector, joined, normalize
+from steerable_probes.attribute import Probe
+from steerable_probes.fit.linear import Linear, half_whitened, ridge, standardized
+from steerable_probes.hub import highest
+from steerable_probes.outside import (
+    NEIGHBORS,
+    STYLE_TAP,
+    Centroids,
+    OutsidePhotos,
+    Restoration,
+    Snapshots,
+    Style,
+)
+
+MAX_CATEGORIES = 256  # each is an axis of every item's vector
+RANK = 64
+
+
+def fit_outside(
+    taps: Taps,
+    photos: Sequence[str],
+    categories: Sequence[str | None],
+    snapshots: Snapshots,
+    probes: Mapping[str, Probe],
+) -> OutsidePhotos:
+    """`taps`, `photos` and `categories` have a row for each photo of the catalog.
+
+    Snapshots of photos that are not among them are passed over. At least one must be left.
+    """
+    row_of = {photo: row for row, photo in enumerate(photos)}
+    usable = [index for index, photo in enumerate(snapshots.photos) if photo in row_of]
+    sources = [row_of[snapshots.photos[index]] for index in usable]
+    made = {name: tap.values()[usable] for name, tap in snapshots.taps.items()}
+    originals = {name: taps[name][sources].astype(np.float32) for name in made}
+
+    raw = joined(taps, [RAW])
+    far, near = np.quantile((made[RAW] @ raw.T).max(axis=1), [0.05, 0.5])
+    floors = highest(snapshots.grounds @ raw.T, min(NEIGHBORS, len(raw))).mean(axis=1)
+    return OutsidePhotos(
+        _fit_restoration(originals[RAW], made[RAW]),
+        _fit_centroids(raw, categories),
+        _fit_style(originals[STYLE_TAP], made[STYLE_TAP]),
+        float(far),
+        float(near),
+        float(np.median(floors)),
+        {name: _for_snapshots(probe, originals, made) for name, probe in probes.items()},
+        snapshots,
+    )
+
+
+def _correction(originals: Matrix, made: Matrix, errors: Matrix, scale: Vector) -> Linear:
+    """Return an affine map that gives each snapshot its row of `errors`, and each original 0."""
+    values, errors = np.vstack([made, originals]), np.vstack([errors, np.zeros_like(errors)])
+    weights = scale[:, None] * ridge(values * scale, errors)
+    return weights, errors.mean(axis=0) - values.mean(axis=0) @ weights
+
+
+def _fit_restoration(originals: Matrix, made: Matrix) -> Restoration:
+    unscaled = np.ones(made.shape[1], np.float32)
+    weights, offset = _correction(originals, made, originals - made, unscaled)
+    values = np.vstack([made, originals])
+    mean = values.mean(axis=0)
+    up = np.linalg.svd((values - mean) @ weights, full_matrices=False)[2][:RANK]
+    down = weights @ up.T
+    return Restoration(down, up, offset + mean @ (weights - down @ up))
+
+
+def _for_snapshots(probe: Probe, originals: Taps, made: Taps) -> Probe:
+    """Return a probe that reads in a snapshot what `probe` reads in its original.
+
+    Snapshots among the probe's own training photos would cost it accuracy on the catalog's.
+    """
+    clean, snapped = joined(originals, probe.taps), joined(made, probe.taps)
+    # Over both, since the originals alone may hardly differ.
+    taps = [np.vstack([originals[name], made[name]]) for name in probe.taps]
+    scales = [np.full(tap.shape[1], standardized(tap)[2] / len(taps) ** 0.5) for tap in taps]
+    errors = (clean - snapped) @ probe.weights
+    weights, bias = _correction(clean, snapped, errors, np.concatenate(scales, dtype=np.float32))
+    return replace(probe, weights=probe.weights + weights, bias=probe.bias + bias)
+
+
+def _fit_centroids(raw: Matrix, categories: Sequence[str | None]) -> Centroids:
+    counts = Counter(name for name in categories if name is not None)
+    names = sorted(counts, key=lambda name: (-counts[name], name))[:MAX_CATEGORIES]
+    vectors = np.zeros((len(names), raw.shape[1]), np.float32)
+    reach = np.zeros(len(names), np.float32)
+    stated = np.array(categories, object)
+    for row, name in enumerate(names):
+        members = raw[stated == name]
+        vectors[row] = normalize(members.sum(axis=0))
+        reach[row] = np.quantile(members @ vectors[row], 0.25)
+    return Centroids(tuple(names), vectors, reach)
+
+
+def _fit_style(originals: Matrix, made: Matrix) -> Style:
+    features = half_whitened(np.vstack([originals, made]))
+    sides = np.repeat(np.array([[1], [-1]], np.float32), len(made), axis=0)
+    weights = features.matrix @ ridge(features.values, sides)[:, 0]
+    return Style(weights, -float(features.mean @ weights))
