@@ -237,8 +237,10 @@ class Catalog:
     @checked
     def evaluate(
         self,
-        attribute: str,
+        attribute: str | None = None,
         *,
+        photos: str | os.PathLike[str] | None = None,
+        local_files: bool | Sequence[str | Path] = True,
         splits: int = 1,
         through_store: bool = False,
         on_step: OnStep = lambda _: None,
@@ -246,11 +248,15 @@ class Catalog:
         """Compare steering with its alternatives on held-out products. Nothing is changed.
 
         `through_store` ranks this product's row with `search` on scratch catalogs, not in memory.
+        `photos` is a table of your own photos to search by, with the right `id` or `category`;
+        `local_files` may name the only folders that its images are read from.
         """
         from steerable_search.jobs.evaluate.job import run_evaluation
 
         with translated():
-            return run_evaluation(self.connection, attribute, splits, through_store, on_step)
+            return run_evaluation(
+                self.connection, attribute, photos, local_files, splits, through_store, on_step
+            )
 
     def info(self) -> CatalogInfo:
         return catalog_info(self.connection.records())

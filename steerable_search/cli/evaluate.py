@@ -10,17 +10,23 @@ import click
 
 from steerable_search.cli.options import json_option, output_option, pass_catalog, writing
 from steerable_search.cli.terminal import counted, note, print_facts, print_json, print_table, say
+from steerable_search.model.evaluation import HEADINGS
 
 if TYPE_CHECKING:
     from steerable_search import Catalog
-    from steerable_search.model.evaluation import Estimate, Evaluation
+    from steerable_search.model.evaluation import Estimate, Evaluation, PhotoTest
 
 SIDES = ("away", "toward")
-HEADINGS = {"hit_at_1": "hit@1", "hit_at_10": "hit@10", "wanted": "wanted", "kept": "kept"}
+MEASURES_SHOWN, SHORTFALLS_SHOWN = 4, 6  # --json and --html have all
 
 
 @click.command()
-@click.argument("attribute")
+@click.argument("attribute", required=False)
+@click.option(
+    "--photos",
+    metavar="FILE",
+    help="Search by your own photos: a table with image, and the right id or category.",
+)
 @click.option(
     "--splits",
     default=1,
@@ -51,30 +57,67 @@ def evaluate(catalog: Catalog, html: Path | None, as_json: bool, **options: Any)
 
 
 def print_evaluation(found: Evaluation) -> None:
-    scores = next(iter(found.rows[0].cases.values()))
-    measures = [measure for measure in HEADINGS if getattr(scores, measure)]
+    if found.rows:
+        _print_steering(found)
+        say()
+    for test in found.outside:
+        print_photo_test(test)
+        say()
     say(
-        f"{found.attribute}: {counted(found.photos, 'photo')}, {counted(found.splits, 'split')},"
-        f" {found.queries['away']:,} queries away and {found.queries['toward']:,} toward"
+        "Below the best alternative:" if found.shortfalls else "No measure is below an alternative."
+    )
+    for line in found.shortfalls[:SHORTFALLS_SHOWN]:
+        say(f"  {line}")
+    if more := len(found.shortfalls[SHORTFALLS_SHOWN:]):
+        say(f"  and {more} more, by less. --json and --html list them all.")
+    for line in found.notes:
+        note(line)
+
+
+def print_photo_test(test: PhotoTest) -> None:
+    measures = [measure for measure in ("product", "category") if getattr(test.rows[0], measure)]
+    if measures:
+        heading = f"First hit, by {test.photos:,} {test.source.replace('your', 'of your')}"
+        print_table(
+            [heading, *(f"right {measure}" for measure in measures)],
+            ([f"  {r.method}", *(_percent(getattr(r, m)) for m in measures)] for r in test.rows),
+        )
+
+
+def _print_steering(found: Evaluation) -> None:
+    scores, name = found.rows[0].cases["hidden toward"], found.attribute
+    measures = [measure for measure in HEADINGS if getattr(scores, measure)][:MEASURES_SHOWN]
+    asked = {"variants": found.queries} if scores.hit_at_1 else {}
+    asked["pages"] = found.page_queries
+    counts = ", ".join(f"{sum(each.values()):,} for {kind}" for kind, each in asked.items())
+    say(
+        f"{name}: {counted(found.photos, 'photo')}, {counted(found.splits, 'split')}."
+        f" Queries: {counts}."
     )
     say()
     sides = [side.capitalize() * (m == measures[0]) for side in SIDES for m in measures]
     print_table(["", *sides], _lines(found, measures))
     say()
-    hit = f"The query's own product, with the wanted {found.attribute}, is in the top k."
+    wanted = f"The share of the top 10 that has the wanted {name}"
+    others = ", ".join(field for field in found.kept_fields if field != found.category_field)
     fields = ", ".join(found.kept_fields)
-    kept = f"The share of the top 10 that keeps the query's value, averaged over: {fields}."
+    facts = {
+        "hit@k": f"The query's own product, with the wanted {name}, is in the top k.",
+        "page": wanted
+        + f" and the query's {found.category_field}" * bool(found.category_field)
+        + ".",
+        "+kept": f"The same, keeping another field too, averaged over: {others}.",
+        "wanted": f"{wanted}.",
+        "kept": f"The share of the top 10 that keeps the query's value, averaged over: {fields}.",
+    }
+    shown = {HEADINGS[measure].replace("@10", "@k") for measure in measures}
     print_facts(
-        {
-            "hit@k": hit if scores.hit_at_1 else "",
-            "wanted": f"The share of the top 10 that has the wanted {found.attribute}.",
-            "kept": kept if scores.kept else "",
-            "hidden": f"The catalog does not state the held-out products' {found.attribute}.",
+        {heading: fact for heading, fact in facts.items() if heading in shown}
+        | {
+            "hidden": f"Nothing in the catalog states the held-out products' {name}.",
             "±": "Percentages with their 95% intervals. Each baseline is at its best setting.",
         }
     )
-    for line in found.notes:
-        note(line)
 
 
 def _lines(found: Evaluation, measures: list[str]) -> Iterator[list[str]]:

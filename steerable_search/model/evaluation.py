@@ -1,11 +1,20 @@
 """What an evaluation found."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-PRODUCT = "steerable-search"
+PRODUCT = "steerable-search"  # by photos alone
+WITH_TITLES = f"{PRODUCT}, with titles"
 MAX_SPLITS = 20
 # Whether the held-out products' labels are in the catalog, and which way the query steers.
 CASES = ("hidden away", "hidden toward", "stated away", "stated toward")
+HEADINGS = {
+    "hit_at_1": "hit@1",
+    "hit_at_10": "hit@10",
+    "page": "page",
+    "page_kept": "+kept",
+    "wanted": "wanted",
+    "kept": "kept",
+}
 
 
 @dataclass(frozen=True)
@@ -16,13 +25,15 @@ class Estimate:
 
 @dataclass(frozen=True)
 class Scores:
-    """One method in one case. A baseline gets its best setting for each of hit@1 and hit@10."""
+    """One method in one case. A baseline gets its best setting for each hit@k and page measure."""
 
-    setting: str  # the best for hit@1, at which the two shares are measured too
+    setting: str  # the best for hit@1, or else for the page; `wanted` and `kept` are measured at it
     hit_at_1: Estimate | None  # None without variants to find
     hit_at_10: Estimate | None
     wanted: Estimate  # the share of the top 10 that has the wanted value
     kept: Estimate | None  # the share that keeps the query's other attributes, if it has any
+    page: Estimate  # the share that has the wanted value and keeps the query's category
+    page_kept: Estimate | None  # the share that keeps another attribute too
 
 
 @dataclass(frozen=True)
@@ -51,14 +62,40 @@ class QueryExample:
 
 
 @dataclass(frozen=True)
+class PhotoRow:
+    """How often the first hit is right, for the photos whose answer is known."""
+
+    method: str
+    product: Estimate | None
+    category: Estimate | None
+
+
+@dataclass(frozen=True)
+class PhotoTest:
+    """Searches by photos that are not in the catalog."""
+
+    source: str  # "other views" or "your photos"
+    photos: int  # of something that the shop sells
+    rows: tuple[PhotoRow, ...]  # this product's is first
+    unsold: int  # further photos, of something that it does not sell
+
+
+@dataclass(frozen=True)
 class Evaluation:
-    attribute: str
-    splits: int
-    photos: int
-    queries: dict[str, int]  # "away" and "toward", over all splits
-    kept_fields: tuple[str, ...]
-    rows: tuple[Row, ...]  # this product's is first
-    curve: tuple[CurvePoint, ...]
-    best: tuple[QueryExample, ...]
-    worst: tuple[QueryExample, ...]
-    notes: tuple[str, ...]
+    """Without an attribute, only `outside` and `shortfalls` are filled."""
+
+    attribute: str | None = None
+    splits: int = 0
+    photos: int = 0
+    # "away" and "toward", over all splits: those behind hit@k or, without variants, the page.
+    queries: dict[str, int] = field(default_factory=dict)
+    page_queries: dict[str, int] = field(default_factory=dict)
+    category_field: str | None = None
+    kept_fields: tuple[str, ...] = ()
+    rows: tuple[Row, ...] = ()  # this product's is first
+    curve: tuple[CurvePoint, ...] = ()
+    best: tuple[QueryExample, ...] = ()
+    worst: tuple[QueryExample, ...] = ()
+    outside: tuple[PhotoTest, ...] = ()
+    shortfalls: tuple[str, ...] = ()  # each measure that is below the best alternative, worst first
+    notes: tuple[str, ...] = ()

@@ -7,7 +7,7 @@ from typing import Any
 from steerable_search.model.evaluation import CurvePoint
 
 # Okabe and Ito's colors, which color-blind readers can tell apart.
-COLORS = ("#0072b2", "#555555", "#009e73", "#cc79a7", "#d55e00", "#e69f00", "#56b4e9")
+COLORS = ("#0072b2", "#555555", "#009e73", "#cc79a7", "#d55e00", "#e69f00", "#56b4e9", "#000000")
 MEASURES = {
     "hit_at_1": "hit@1: the first hit is the right variant",
     "kept": "share that keeps the query's other attributes",

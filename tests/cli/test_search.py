@@ -116,7 +116,7 @@ def test_evaluate_prints_a_table_that_fits(steer):
     lines = steer("evaluate", "color").stdout.splitlines()
     assert max(map(len, lines)) <= 100
     for row in found["rows"]:
-        hidden, _ = (line for line in lines if line.startswith(f"  {row['method']}"))
+        hidden, _ = (line for line in lines if line.startswith(f"  {row['method']}  "))
         hit = row["cases"]["hidden toward"]["hit_at_1"]
         assert hidden.split()[-4] == f"{100 * hit['value']:.0f}±{100 * hit['margin']:.0f}"
     assert "<svg" in Path("color.html").read_text("utf-8")

@@ -11,7 +11,7 @@ from steerable_search import Catalog, TrainingError
 from steerable_search.jobs.evaluate import baselines
 from steerable_search.jobs.evaluate.split import Split
 from steerable_search.jobs.train.sample import draw_sample
-from steerable_search.model.evaluation import CASES, PRODUCT
+from steerable_search.model.evaluation import CASES, PRODUCT, WITH_TITLES
 from steerable_search.model.recipe import Recipe
 from tests.catalogs import garments
 
@@ -40,8 +40,8 @@ def evaluation(catalog):
 
 
 def test_it_beats_every_baseline_and_changes_nothing(catalog, evaluation):
-    ours, *others = evaluation.rows
-    assert (ours.method, len(others)) == (PRODUCT, 6)
+    ours, titled, *others, same_title = evaluation.rows
+    assert (ours.method, titled.method, len(others)) == (PRODUCT, WITH_TITLES, 7)
     for case in CASES:
         assert (
             max(row.cases[case].hit_at_1.value for row in others)
@@ -49,6 +49,7 @@ def test_it_beats_every_baseline_and_changes_nothing(catalog, evaluation):
             < 1
         )
         assert 0 < ours.cases[case].hit_at_1.margin < 0.15
+    assert same_title.cases["stated toward"].hit_at_1.value == 1  # a title names one product
     assert ours.cases["stated toward"].wanted.value == 1
     assert (catalog.info().version, list(catalog.probes)) == (0, [])
 
@@ -121,7 +122,8 @@ def test_splits_of_numbered_products_are_independent(tmp_path):
 @pytest.mark.parametrize("attribute", ["material", "sleeves", "heel_height"])
 def test_without_variants_it_reports_the_shares_and_says_why(catalog, attribute):
     evaluation = catalog.evaluate(attribute)
-    ours, nearest = (row.cases["hidden away"] for row in evaluation.rows[:2])
+    scores = {row.method: row.cases["hidden away"] for row in evaluation.rows}
+    ours, nearest = scores[PRODUCT], scores[baselines.NEAREST]
     assert ours.hit_at_1 is None
     assert ours.wanted.value > nearest.wanted.value + 0.2
     assert ours.kept.value > 0.4

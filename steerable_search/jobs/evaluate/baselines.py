@@ -12,14 +12,16 @@ import numpy as np
 from steerable_probes.arrays import RAW, Indices, Mask, Matrix, joined
 from steerable_probes.direction import Method
 from steerable_probes.fit.queries import Queries
+from steerable_search.jobs.evaluate.measures import barred
 from steerable_search.jobs.evaluate.split import Split
 
 FORMULA = "normalize(z ± α·u)"
 METHODS = (
     *("nearest neighbors", "filter on the stated value", "filter on the predicted value"),
-    *(FORMULA, "Qdrant recommend", "Qdrant discover"),
+    *("filters on value and category", FORMULA, "Qdrant recommend", "Qdrant discover"),
 )
-NEAREST, STATED_FILTER, PREDICTED_FILTER, _, RECOMMEND, DISCOVER = METHODS
+NEAREST, STATED_FILTER, PREDICTED_FILTER, TWO_FILTERS, _, RECOMMEND, DISCOVER = METHODS
+SAME_TITLE = "the same title, then filters"
 ALPHAS = (0.2, 0.35, 0.5, 0.7, 1.0, 1.4, 2.0)
 EXAMPLES = (1, 5, 20)
 
@@ -49,16 +51,23 @@ class Baselines:
     def with_labels(self, queries: Queries, stated: bool) -> Scored:
         split, raw = self._split, self._raw
         similarity, known = raw[queries.rows] @ raw.T, split.known(stated)[:, None]
-
-        def filtered(passing: Mask) -> Matrix:
-            barred: Matrix = np.where(passing, 0, -np.inf).astype(np.float32)
-            return similarity + barred.T[queries.columns]
-
         meets = split.truth.meets(queries.toward)
-        yield STATED_FILTER, "unlabeled left out", filtered(meets & known)
-        yield STATED_FILTER, "unlabeled kept", filtered(meets | ~known)
         believed = split.truth.or_guessed(split.known(stated), split.predicted)
-        yield PREDICTED_FILTER, "", filtered(believed.meets(queries.toward))
+        filters = [
+            (STATED_FILTER, "unlabeled left out", meets & known),
+            (STATED_FILTER, "unlabeled kept", meets | ~known),
+            (PREDICTED_FILTER, "stated, else predicted", believed.meets(queries.toward)),
+        ]
+        # A missing category is no reason to bar a hit.
+        own, theirs = split.categories[queries.rows, None], split.categories
+        in_category = barred((own == theirs) | (own < 0) | (theirs < 0))
+        same_title = (split.titles[queries.rows, None] == split.titles) & (split.titles >= 0)
+        for method, setting, passing in filters:
+            filtered = similarity + barred(passing).T[queries.columns]
+            twice = filtered + in_category
+            yield SAME_TITLE, setting, twice + np.float32(2) * same_title  # over any similarity
+            yield TWO_FILTERS, setting, twice
+            yield method, setting, filtered
 
     def _by_examples(self, queries: Queries, similarity: Matrix, count: int) -> Scored:
         columns, place = np.unique(queries.columns, return_inverse=True)

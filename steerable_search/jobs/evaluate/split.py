@@ -10,16 +10,18 @@ import numpy as np
 
 from steerable_ingest.item import Fields, Item
 from steerable_ingest.values import split_values
-from steerable_probes.arrays import Mask
+from steerable_probes.arrays import Indices, Mask
 from steerable_probes.attribute import Stated
+from steerable_probes.fit.groups import at_most
 from steerable_probes.fit.queries import GroundTruth, Queries
 from steerable_search.jobs.train.probe_fit import ProbeFit
 from steerable_search.jobs.train.sample import Sample, stable_hash
+from steerable_search.model.category import find_category
 from steerable_search.model.families import families_of
 from steerable_search.model.recipe import Recipe
 
 MAX_QUERIES = 8000
-MAX_OPEN_QUERIES = 1000
+MAX_OPEN_QUERIES = 500
 _BLOCK = 2**23  # scores held at once
 _WORD = re.compile(r"\w+")
 
@@ -35,6 +37,13 @@ class Split:
         self.sample, self.labels, self.attribute = sample, labels, self.fit.attribute
         self.truth = GroundTruth(self.attribute, *self.attribute.encode(labels), sample.groups)
         self.predicted = self.fit.model.probabilities(sample.taps)
+        category = find_category(item for items in sample.items for item in items)
+        self.category = None if category and category.column in self.label_fields else category
+        # Without a category, or if the attribute is the category, all photos are of one.
+        names = [self.category.read(i[0].fields) if self.category else "all" for i in sample.items]
+        self.categories = _codes(names)
+        # The page is ranked among these, since any other hit is neither right nor wrong.
+        self.judged: Mask = self.truth.known & (self.categories >= 0)
 
     def known(self, stated: bool) -> Mask:
         """Return which photos have their label in the catalog."""
@@ -83,25 +92,44 @@ class Split:
         return " ".join(word for word in title.split() if word not in self._value_words)
 
     @cached_property
+    def titles(self) -> Indices:
+        """A code that photos share if their bare titles are equal, or -1."""
+        return _codes([self.bare_title(items[0].fields) for items in self.sample.items])
+
+    @cached_property
     def _value_words(self) -> set[str]:
         families = dict.fromkeys(self.attribute.values, ()) | self.fit.recipe.families
         titles = (item.fields.get("title", "") for items in self.sample.items for item in items)
         words = {word for title in titles for word in _words(title).split()}
         return {word for word in words if families_of(word, families)}
 
-    def queries(self, toward: bool, variants: bool) -> list[Queries]:
-        """Return them in blocks whose scores fit in memory."""
+    def variant_queries(self, toward: bool) -> list[Queries]:
         rows = np.flatnonzero(self.held_out)
-        if variants:
-            queries = self.truth.variant_queries(rows, toward, MAX_QUERIES)
-        else:
-            queries = self.truth.open_queries(rows, toward, MAX_OPEN_QUERIES)
+        return self._in_blocks(self.truth.variant_queries(rows, toward, MAX_QUERIES))
+
+    def open_queries(self, toward: bool) -> list[Queries]:
+        """Any labeled held-out photo, with a term that some photo of its category meets."""
+        rows = np.flatnonzero(self.held_out & self.judged)
+        queries = self.truth.open_queries(rows, toward, MAX_QUERIES)
+        offered = np.zeros((self.categories.max() + 1, len(self.attribute.values)), bool)
+        photos, columns = np.nonzero(self.truth.meets(toward) & self.judged[:, None])
+        offered[self.categories[photos], columns] = True
+        answerable = np.flatnonzero(offered[self.categories[queries.rows], queries.columns])
+        return self._in_blocks(queries.pick(at_most(answerable, MAX_OPEN_QUERIES)))
+
+    def _in_blocks(self, queries: Queries) -> list[Queries]:
+        """Each block's scores fit in memory."""
         blocks = np.array_split(range(len(queries)), 1 + len(queries) * len(self.sample) // _BLOCK)
         return [queries.pick(block) for block in blocks if len(block)]
 
     def term(self, name: str, column: int) -> str:
         numeric = self.attribute.kind == "numeric"
         return name if numeric else f"{name}={self.attribute.values[column]}"
+
+
+def _codes(names: Sequence[str | None]) -> Indices:
+    codes = {name: code for code, name in enumerate(dict.fromkeys(filter(None, names)))}
+    return np.array([codes[name] if name else -1 for name in names], np.intp)
 
 
 def _words(text: object) -> str:

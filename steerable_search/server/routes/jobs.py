@@ -77,7 +77,10 @@ class Training(JsonBody):
 
 
 class Evaluation(JsonBody):
-    attribute: str
+    """`photos` is a table of photos, which lies with them in a folder that the operator named."""
+
+    attribute: str | None = None
+    photos: str | None = None
     splits: int = Field(1, ge=1, le=MAX_SPLITS)
 
 
@@ -137,7 +140,11 @@ def start_training(body: Training, service: TheService, start: Start) -> Job:
 @router.post("/jobs/evaluate", status_code=202)
 def start_evaluation(body: Evaluation, service: TheService, start: Start) -> Job:
     """Compare steering with its alternatives on held-out products."""
-    return start("evaluate", lambda run: service.catalog.evaluate(**given(body), on_step=run.step))
+    options, folders = given(body), service.settings.feed_folders
+    if body.photos is not None:
+        options["photos"] = _permitted(body.photos, folders)
+    evaluate = service.catalog.evaluate
+    return start("evaluate", lambda run: evaluate(**options, local_files=folders, on_step=run.step))
 
 
 @router.put("/probes/{name:path}", status_code=202, max_body_size=MAX_UPLOAD_BYTES)
