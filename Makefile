@@ -19,7 +19,7 @@ test-newest:
 test-oldest:
 	uv venv --allow-existing build/oldest
 	uv pip install -p build/oldest --resolution lowest-direct -e '.[lm]'
-	uv pip install -p build/oldest pytest hypothesis jsonschema
+	uv pip install -p build/oldest pytest grimp hypothesis jsonschema
 	build/oldest/bin/pytest --ignore tests/page --ignore tests/server/test_fuzz.py
 
 # Locks the newest versions, for every system and Python. It needs uv.

@@ -228,6 +228,12 @@ class Catalog:
         with translated():
             return run_training(self.connection, name, definition, refit, force, on_step)
 
+    def guessed_groups(self) -> dict[str, list[str]]:
+        """Return the variants that training takes for one product, in a catalog without groups."""
+        from steerable_search.jobs.train.titles import guessed_groups
+
+        return guessed_groups(self.connection.records())
+
     def rollback(self) -> int:
         """Swap the live version with the previous one, and return the number now live."""
         from steerable_search.storage.switch import roll_back

@@ -7,3 +7,7 @@ class IngestError(Exception):
 
 class RowError(Exception):
     """One row or its image is unusable. The job goes on without it."""
+
+
+def too_large(limit: int) -> str:
+    return f"it is larger than the limit of {limit / 2**20:,g} MB"

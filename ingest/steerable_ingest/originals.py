@@ -6,8 +6,8 @@ import stat
 from pathlib import Path
 from typing import NamedTuple
 
-from steerable_ingest.download import IMAGE_BYTES, Downloader, is_url, too_large
-from steerable_ingest.errors import RowError
+from steerable_ingest.download import IMAGE_BYTES, Downloader, is_url
+from steerable_ingest.errors import RowError, too_large
 from steerable_ingest.item import Item
 
 

@@ -1,7 +1,8 @@
 """An attribute's values, and the linear probe that reads them from a photo's taps."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -21,6 +22,12 @@ class Attribute:
     kind: Kind
     values: tuple[str, ...]  # for a bin, its middle number
     edges: tuple[float, ...] = ()  # the lowest number of each bin but the first
+    shades: dict[str, tuple[str, ...]] = field(default_factory=dict)  # {"red": ("burgundy",)}
+
+    @cached_property
+    def terms(self) -> tuple[str, ...]:
+        """What can be steered toward: the values, and the families that are no value themselves."""
+        return (*self.values, *sorted(self.shades.keys() - set(self.values)))
 
     def bin(self, number: float) -> int:
         return int(np.searchsorted(self.edges, number, side="right"))
@@ -42,9 +49,17 @@ class Attribute:
         Toward a bin is anything above it, and away from it anything below.
         """
         if self.kind != "numeric":
-            return probabilities, 1 - probabilities
+            toward = self.with_shades(probabilities)[..., : len(self.values)]
+            return toward, 1 - toward
         up_to = np.cumsum(probabilities, axis=-1)
         return (1 - up_to).clip(0, 1), (up_to - probabilities).clip(0, 1)
+
+    def with_shades(self, probabilities: Matrix) -> Matrix:
+        """Return the chance of each of `terms`: that of a family includes its shades'."""
+        if not self.shades:
+            return probabilities
+        belongs = [[v == t or v in self.shades.get(t, ()) for t in self.terms] for v in self.values]
+        return np.asarray(np.minimum(1, probabilities @ np.array(belongs, np.float32)))
 
     def probabilities(self, logits: Matrix) -> Matrix:
         return sigmoid(logits) if self.kind == "several" else softmax(logits)

@@ -1,61 +1,76 @@
 """The ranking: one dot product, which Qdrant takes for a search and `Gallery` takes in memory.
 
-evidence(p) = τ · log(ε + min(1, p / c))
+item  = [ identity(x) | −hub(x) | evidence of meeting each term | category(x)     | title(x)     ]
+query = [ identity(q) |    1    | τ · strength of each term     | w · category(q) | t · title(q) ]
 
-item  = [ identity(x) | −hub(x) | evidence of meeting each term ]
-query = [ identity(q) |    1    | the strength of each term     ]
+evidence(p) = log(ε + min(1, p / cap))
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from steerable_probes.arrays import Indices, Mask, Matrix, Vector
-from steerable_probes.attribute import Attribute
+from steerable_probes.metrics import top_columns
 
 EPSILON = 0.001
-HARD_FROM = 1  # from this strength on, an item that is stated to miss a term is no hit
+HARD_FROM = 1  # from this strength on, an item that is known to miss a term is no hit
+SURE = 0.9  # a prediction from this probability on is known
+# A push that fills the page with the wanted value buries a variant whose value is in doubt. So the
+# first places are ranked with a gentler one.
+LEAD = 2
+HOLD = 0.02  # τ of an attribute that is not steered: a stated mismatch costs 0.14
+NOTHING = -1  # in place of a hit, where a page comes short
 
 
 @dataclass(frozen=True)
 class EvidenceCurve:
-    """What a term of strength 1 adds to a score, by the chance that the item meets it.
+    """What a term of strength 1 does to an item, by the chance that the item meets it.
 
     Evidence saturates at the cap, so that a labeled stranger gains nothing over the right item
     whose value is merely predicted, and a greater strength cannot run off the data.
     """
 
-    tau: float = 0.05
-    cap: float = 0.4
+    tau: float
+    cap: float
+    lead_tau: float = 0.1
+    floor: float = 0.0  # below this chance, held-out items almost never met the term
+    trust: float = 1.0  # what a predicted chance counts for, beside a stated value
 
-    def evidence(self, probabilities: Matrix) -> Matrix:
-        capped = np.minimum(1, probabilities / self.cap)
-        return np.asarray(self.tau * np.log(EPSILON + capped), np.float32)
+    def evidence(self, chances: Matrix, known: Mask) -> Matrix:
+        trusted = np.where(known[:, None], chances, self.trust * chances)
+        return np.asarray(np.log(EPSILON + np.minimum(1, trusted / self.cap)), np.float32)
+
+    def misses(self, chances: Matrix, known: Mask, confidence: Vector) -> Mask:
+        """Return who is known to miss each term. `confidence` is that of each best guess."""
+        floors = np.where(known | (confidence >= SURE), 1 - SURE, self.floor)
+        return np.asarray(chances < floors[:, None])
 
 
 @dataclass(frozen=True)
 class Calibration:
-    toward: EvidenceCurve = EvidenceCurve()
-    away: EvidenceCurve = EvidenceCurve()
+    toward: EvidenceCurve = EvidenceCurve(tau=0.3, cap=0.7)
+    away: EvidenceCurve = EvidenceCurve(tau=0.6, cap=1)
+    varies: bool = True  # among one product's variants; if not, a term leads to other products
 
-    def evidence(self, attribute: Attribute, probabilities: Matrix) -> Matrix:
-        """Return an axis toward each column, and then one away from each."""
-        toward, away = attribute.meets(probabilities)
-        return np.hstack([self.toward.evidence(toward), self.away.evidence(away)])
-
-
-def axis_of(attribute: Attribute, column: int, toward: bool) -> int:
-    return column if toward else len(attribute.values) + column
+    def curve(self, toward: bool) -> EvidenceCurve:
+        return self.toward if toward else self.away
 
 
-def stated_or_predicted(stated: Matrix, known: Mask, predicted: Matrix) -> Matrix:
-    return np.where(known[:, None], stated, predicted)
+def category_weight(is_stated: bool, strength: float, is_patchy: bool = False) -> float:
+    """Return w for a query whose strongest term has this strength.
+
+    `is_patchy` is for the first places where many items state no category: a variant that is
+    among them must not lose to strangers.
+    """
+    unsteered, steered = 0.3, (0.1 if is_patchy else 1.0) if is_stated else 0.4
+    return unsteered + min(1, strength) * (steered - unsteered)
 
 
 @dataclass(frozen=True)
 class VectorLayout:
-    """The two sides of the dot product. A term of the ranking is an axis in `items` and `query`.
+    """The two sides of the dot product. A term of the ranking is a block in `items` and `query`.
 
     HNSW links items by their stored vectors, and must do so by identity or the graph falls apart.
     So the other axes are centered and made small; queries undo the scale, and the center shifts
@@ -63,54 +78,130 @@ class VectorLayout:
     """
 
     center: Vector  # of the hub axis, and then of the evidence axes
-    scale: float = 0.1
+    category_size: int = 0
+    title_size: int = 0
+    scales: tuple[float, float, float, float] = (0.1, 0.03, 0.3, 0.5)  # of the blocks, in order
 
-    def items(self, identity: Matrix, hub: Vector, evidence: Sequence[Matrix]) -> Matrix:
-        extra = np.hstack([-hub[:, None], *evidence])
-        return np.hstack([identity, (extra - self.center) * self.scale])
+    @property
+    def size(self) -> int:
+        """The number of axes after the identity."""
+        return len(self.center) + self.category_size + self.title_size
 
-    def query(self, identity: Vector, strengths: Mapping[int, float], hub: float = 1) -> Vector:
-        """`strengths` is by evidence axis."""
-        size = len(identity)
-        vector = np.zeros(size + len(self.center), np.float32)
-        vector[:size] = identity
-        vector[size] = hub / self.scale
-        for axis, strength in strengths.items():
-            vector[size + 1 + axis] = strength / self.scale
+    def items(self, head: Matrix, photos: "Gallery") -> Matrix:
+        """`head` is the identity, or another embedding of the same photos."""
+        extra = np.hstack([-photos.hubs[:, None], *photos.evidence]) - self.center
+        blocks = extra[:, :1], extra[:, 1:], photos.category, photos.title
+        scaled = (
+            s * block for s, block in zip(self.scales, blocks, strict=True) if block is not None
+        )
+        return np.hstack([head, *scaled], dtype=np.float32)
+
+    def query(
+        self,
+        head: Vector,
+        evidence: Mapping[int, float],
+        hub: float = 1,
+        category: Vector | None = None,
+        title: Vector | None = None,
+    ) -> Vector:
+        """`evidence` holds weights by axis. `category` and `title` come multiplied by theirs."""
+        vector = np.zeros(len(head) + self.size, np.float32)
+        vector[: len(head)], vector[len(head)] = head, hub / self.scales[0]
+        for axis, weight in evidence.items():
+            vector[len(head) + 1 + axis] = weight / self.scales[1]
+        codes = vector[len(head) + len(self.center) :]
+        if category is not None:
+            codes[: self.category_size] = category / self.scales[2]
+        if title is not None:
+            codes[self.category_size :] = title / self.scales[3]
         return vector
 
     def shift(self, query: Vector) -> float:
         """Return what the centering takes off all of a query's scores."""
-        return float(query[-len(self.center) :] @ self.center) * self.scale
+        return float(query[-self.size :][1 : len(self.center)] @ self.center[1:]) * self.scales[1]
 
     def identity(self, item: Vector) -> Vector:
-        return item[: -len(self.center)]
+        return item[: -self.size]
 
     def hub(self, item: Vector) -> float:
-        return -float(item[-len(self.center)] / self.scale + self.center[0])
+        return -float(item[-self.size] / self.scales[0])
+
+    def codes(self, item: Vector) -> tuple[Vector, Vector]:
+        """Return a stored item's category and title."""
+        codes = item[-self.size :][len(self.center) :]
+        category, title = codes[: self.category_size], codes[self.category_size :]
+        return category / self.scales[2], title / self.scales[3]
 
 
 @dataclass(frozen=True)
 class Gallery:
-    """Photos to rank in memory, for training and evaluation."""
+    """Photos as the ranking sees them. Training and evaluation rank them in memory."""
 
     identity: Matrix
     hubs: Vector
-    evidence: Sequence[Matrix] = ()
+    evidence: Sequence[Matrix] = ()  # for each probe, its axes toward and then its axes away
+    misses: Sequence[Mask] = ()  # the same shape: who is known to miss each term
+    category: Matrix | None = None
+    has_category: Mask = field(default_factory=lambda: np.zeros(0, bool))  # as stated
+    title: Matrix | None = None
+    title_weight: float = 0.0
+    is_patchy: bool = False
 
-    def scores(self, queries: Indices, strengths: Sequence[Mapping[int, float]] = ()) -> Matrix:
-        """Return every photo's score for each query photo, which never finds itself.
+    @property
+    def layout(self) -> VectorLayout:
+        center = np.concatenate([[0], *(each.mean(axis=0) for each in self.evidence)])
+        category, title = (0 if c is None else c.shape[1] for c in (self.category, self.title))
+        return VectorLayout(center.astype(np.float32), category, title)
 
-        `strengths` holds each query's terms, by evidence axis.
-        """
-        axes = 1 + sum(each.shape[1] for each in self.evidence)
-        layout = VectorLayout(np.zeros(axes, np.float32), scale=1)
-        vectors = map(layout.query, self.identity[queries], strengths or [{}] * len(queries))
-        scores = np.stack(list(vectors)) @ layout.items(self.identity, self.hubs, self.evidence).T
+    def scores(
+        self,
+        queries: Indices,
+        evidence: Sequence[Mapping[int, float]] = (),
+        strength: float = 0,
+        is_lead: bool = False,
+    ) -> Matrix:
+        """Return every photo's score for each query photo, which never finds itself."""
+        layout, vectors = self.layout, []
+        for row, weights in zip(queries, evidence or [{}] * len(queries), strict=True):
+            category, title = None, None
+            if self.category is not None:
+                weight = category_weight(
+                    self.has_category[row], strength, is_lead and self.is_patchy
+                )
+                category = weight * self.category[row]
+            if self.title is not None:
+                title = self.title_weight * self.title[row]
+            vectors.append(layout.query(self.identity[row], weights, 1, category, title))
+        scores = np.stack(vectors) @ layout.items(self.identity, self).T
         scores[np.arange(len(queries)), queries] = -np.inf
         return scores
 
+    def pages(
+        self,
+        queries: Indices,
+        axes: Indices,
+        curve: EvidenceCurve,
+        leads: bool,
+        strength: float = 1,
+        barred: Mask | bool = False,
+        count: int = 10,
+    ) -> Indices:
+        """Return the first hits of each query, which has one term, on its evidence axis."""
+        if strength >= HARD_FROM:
+            barred = barred | np.hstack(self.misses).T[axes]
 
-def bar_misses(scores: Matrix, stated_to_miss: Mask, strength: float) -> Matrix:
-    """Do to scores in memory what a search's filter does."""
-    return np.where(stated_to_miss, -np.inf, scores) if strength >= HARD_FROM else scores
+        def scores(tau: float, is_lead: bool) -> Matrix:
+            evidence = [{axis: strength * tau} for axis in axes.tolist()]
+            return np.where(barred, -np.inf, self.scores(queries, evidence, strength, is_lead))
+
+        ranked = scores(curve.tau, is_lead=False)
+        if leads and strength:
+            first = top_columns(scores(curve.lead_tau, is_lead=True), LEAD)
+            lifts = 1e4 * np.arange(first.shape[1], 0, -1)
+            np.put_along_axis(ranked, first, np.take_along_axis(ranked, first, 1) + lifts, 1)
+        top = top_columns(ranked, count)
+        return np.where(np.isfinite(np.take_along_axis(ranked, top, 1)), top, NOTHING)
+
+
+def stated_or_predicted(stated: Matrix, known: Mask, predicted: Matrix) -> Matrix:
+    return np.where(known[:, None], stated, predicted)

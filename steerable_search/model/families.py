@@ -1,7 +1,8 @@
 """Fold a shop's own names, such as "Navy" and "midnight blue", into families such as blue."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
 from steerable_search.errors import UsageError
 
@@ -33,7 +34,12 @@ _KIN = {
     "wool": "merino cashmere lambswool tweed",
 }
 _KIN_SETS = [(families.split(), frozenset(names.split())) for families, names in _KIN.items()]
-_BUILT_IN = frozenset(" ".join(_KIN).split())
+COLORS = (
+    *("black", "white", "gray", "beige", "brown", "red", "pink"),
+    *("orange", "yellow", "green", "blue", "purple", "gold", "silver"),
+)
+MATERIALS = ("wood", "metal", "leather", "wool")
+_MIN_SHARE = 0.3  # of a field's photos: below it, "cherry" may as well be a flavor
 
 
 def parse_families(values: str | Iterable[str]) -> Families:
@@ -64,12 +70,27 @@ def families_of(name: str, families: Families) -> list[str]:
     return []
 
 
-def shades_among(names: Collection[str]) -> dict[str, list[str]]:
-    """Find the names that would fold into another of them: {"red": ["dark red", "burgundy"]}."""
-    families: Families = {name: () for name in names if name in _BUILT_IN}
-    shades: dict[str, list[str]] = {}
-    for name in names if families else ():
-        for family in families_of(name, families):
-            if family != name:
-                shades.setdefault(family, []).append(name)
-    return shades
+def natural_families(counts: Mapping[str, int]) -> tuple[str, ...]:
+    """Tell from a field's names, with their photos, whether they are colors or materials."""
+
+    def share(families: tuple[str, ...]) -> float:
+        known = sum(count for name, count in counts.items() if is_known(name, families))
+        return known / max(1, sum(counts.values()))
+
+    best = max(COLORS, MATERIALS, key=share)
+    return best if share(best) >= _MIN_SHARE else ()
+
+
+@lru_cache(maxsize=8192)
+def shade_of(name: str, families: tuple[str, ...]) -> tuple[str, ...]:
+    """Return the built-in families of a name, other than itself: ("red",) for "burgundy"."""
+    found = families_of(name, {family: ("grey",) * (family == "gray") for family in families})
+    return tuple(family for family in found if family != name)
+
+
+def is_known(name: str, families: tuple[str, ...]) -> bool:
+    return name in families or bool(shade_of(name, families))
+
+
+def color_words() -> set[str]:
+    return {word for _, names in _KIN_SETS for word in names if shade_of(word, COLORS)} | {*COLORS}

@@ -20,6 +20,11 @@ class Origin:
     fields: Fields = field(default_factory=dict)
     photo: str = ""
     hub: float | None = None
+    category: Vector | None = None  # its code
+    category_name: str | None = None  # as stated
+    title: Vector | None = None
+    is_outside: bool = False  # a photo unlike the catalog's own, which is ranked in the raw vector
+    notes: list[str] = field(default_factory=list)
 
 
 @dataclass(slots=True)
@@ -30,7 +35,7 @@ class ResolvedTerm:
     toward: bool
     strengths: dict[str, float]  # by value; for a number, by the bin that it falls in
     number: float | None = None
-    is_hard: bool = False  # whether no hit may be stated to miss it
+    is_hard: bool = False  # whether no hit may be known to miss it
 
     def __str__(self) -> str:
         name = self.probe.name
@@ -67,6 +72,7 @@ class Plan:
     origin: Origin
     terms: list[ResolvedTerm]
     queries: list[VectorQuery]  # "either value" does not fold into one vector
+    lead: list[VectorQuery]  # for the first places, where they are steered more gently
     eligibility: Eligibility
     described: list[str]  # the attributes to report
     one_per: str  # an attribute, or else a field
@@ -89,6 +95,7 @@ class Selection:
     """The ranking so far."""
 
     variants: list[Selected] = field(default_factory=list)
+    lead: list[Selected] = field(default_factory=list)
     others: list[Selected] = field(default_factory=list)
     photos: set[str] = field(default_factory=set)  # that have been shown or turned down
     values: set[object] = field(default_factory=set)  # of `one_per`, that have their hit

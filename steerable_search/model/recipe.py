@@ -1,12 +1,13 @@
 """How an attribute is defined: what states its value, and what it was learned from."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from steerable_ingest.item import Item, Value
 from steerable_ingest.values import as_flag, as_number, split_values
 from steerable_probes.attribute import NO, YES, Kind, Stated
 from steerable_probes.direction import Method
-from steerable_search.model.families import Families, families_of
+from steerable_search.model.families import Families, families_of, shade_of
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Recipe:
     outside: tuple[Example, ...] = ()
     method: Method = "logistic"
     imported: bool = False
+    shades_of: tuple[str, ...] = ()  # built-in families that the names belong to, if none are given
 
     def stated(self, item: Item) -> Stated:
         if item.photo in self.examples:
@@ -44,6 +46,14 @@ class Recipe:
         if self.families:
             names = [family for name in names for family in families_of(name, self.families)]
         return tuple(sorted(set(names))) or None
+
+    def families_in(self, names: Iterable[str]) -> tuple[str, ...]:
+        """Return the families that these names are shades of."""
+        return tuple(sorted({f for name in names for f in shade_of(name, self.shades_of)}))
+
+    def shades_among(self, values: Sequence[str]) -> dict[str, tuple[str, ...]]:
+        families = self.families_in(values)
+        return {f: tuple(v for v in values if f in self.families_in([v])) for f in families}
 
     @property
     def origin(self) -> str:

@@ -1,21 +1,24 @@
 """One trained state of a catalog: its identity space and probes, and the vectors they make."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import msgspec
 import numpy as np
+from msgspec import structs
 
+from steerable_ingest.item import Fields, Item
 from steerable_ingest.values import field_name
-from steerable_probes.arrays import RAW, Matrix, Taps, Vector, joined
+from steerable_probes.arrays import RAW, Mask, Matrix, Taps, Vector, joined, normalize
 from steerable_probes.attribute import Attribute, Probe, Stated
+from steerable_probes.codes import Categories, Titles
 from steerable_probes.direction import Direction
 from steerable_probes.eraser import Eraser
 from steerable_probes.identity import IdentitySpace
-from steerable_probes.score import Calibration, VectorLayout, stated_or_predicted
+from steerable_probes.score import Calibration, Gallery, VectorLayout, stated_or_predicted
 from steerable_search.errors import NotFoundError, UsageError, did_you_mean
-from steerable_search.model.families import shades_among
+from steerable_search.model.category import CategoryField
 from steerable_search.model.recipe import Recipe
 from steerable_search.model.report import ProbeReport
 
@@ -24,12 +27,13 @@ STEER, TEXT = "steer", "text"
 MORE = "more"  # the name of a numeric attribute's one direction
 
 
-class Reading(msgspec.Struct, frozen=True, gc=False):
+class Reading(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
     """An attribute of one photo, as stated or else as predicted."""
 
     value: tuple[str, ...] | float
     probability: float
     stated: bool
+    families: tuple[str, ...] = ()  # that its values are shades of
 
     @property
     def shown(self) -> str | float:
@@ -58,17 +62,40 @@ class TrainedProbe:
 
     @cached_property
     def columns(self) -> dict[str, int]:
-        return {value: column for column, value in enumerate(self.attribute.values)}
+        """The place of each value or family among the probe's evidence axes."""
+        return {value: column for column, value in enumerate(self.attribute.terms)}
 
-    @cached_property
-    def shades(self) -> dict[str, list[str]]:
-        """The values that a shopper would count as another, though this probe does not."""
-        return {} if self.recipe.families else shades_among([*self.columns, *self.report.rare])
+    def read(
+        self, predicted: Matrix, labels: Sequence[Stated]
+    ) -> tuple[Matrix, Mask, list[Reading]]:
+        """Return the evidence, the known misses and the readings of some photos."""
+        attribute, readings = self.attribute, []
+        for label, guess in zip(labels, predictions(attribute, predicted), strict=True):
+            reading = guess if label is None else Reading(label, 1.0, stated=True)
+            if self.recipe.shades_of and isinstance(reading.value, tuple):
+                reading = structs.replace(reading, families=self.recipe.families_in(reading.value))
+            readings.append(reading)
+        of_terms = Attribute(attribute.kind, attribute.terms, attribute.edges)
+        stated, known = of_terms.encode(
+            [
+                (*label, *reading.families) if isinstance(label, tuple) else label
+                for label, reading in zip(labels, readings, strict=True)
+            ]
+        )
+        chances = of_terms.meets(
+            stated_or_predicted(stated, known, attribute.with_shades(predicted))
+        )
+        sides = list(zip((self.calibration.toward, self.calibration.away), chances, strict=True))
+        evidence = [curve.evidence(side, known) for curve, side in sides]
+        misses = [curve.misses(side, known, predicted.max(axis=1)) for curve, side in sides]
+        return np.hstack(evidence), np.hstack(misses), readings
 
     def direction(self, value: str = "") -> Direction:
         """Return a value's direction in the raw embedding: by default that of yes, or of more."""
         if not value and self.attribute.kind not in ("yes-no", "numeric"):
             raise UsageError(f'name a value of "{self.name}", such as "{min(self.directions)}".')
+        if value not in self.directions and (shades := self.attribute.shades.get(value)):
+            return Direction(normalize(np.sum([self.directions[s].vector for s in shades], axis=0)))
         read = self.recipe.read(value or "yes")
         name = read[0] if isinstance(read, tuple) else value or MORE
         if name not in self.directions:
@@ -92,6 +119,14 @@ def predictions(attribute: Attribute, probabilities: Matrix) -> list[Reading]:
 
 
 @dataclass(frozen=True)
+class Category:
+    """The kind of product, which a search holds."""
+
+    stated_in: CategoryField
+    model: Categories = field(default_factory=Categories)
+
+
+@dataclass(frozen=True)
 class Version:
     """Before any training, it has the raw embedding for identity, and no probes."""
 
@@ -100,6 +135,8 @@ class Version:
     layout: VectorLayout = field(default_factory=lambda: VectorLayout(np.zeros(1, np.float32)))
     text_tap: str = ""
     probes: dict[str, TrainedProbe] = field(default_factory=dict)  # in the order of their axes
+    category: Category | None = None
+    titles: Titles | None = None
 
     def probe(self, name: str) -> TrainedProbe:
         if found := self.probe_named(name):
@@ -113,44 +150,73 @@ class Version:
         """For options that take an attribute, or else a field."""
         return self.probes.get(name) or self.probes.get(field_name(name))
 
+    def axis(self, name: str, value: str, toward: bool) -> int | None:
+        """Return the evidence axis of a term. A rare value has none."""
+        columns = self.probes[name].columns
+        if value not in columns:
+            return None
+        return self._first_axis[name] + columns[value] + (0 if toward else len(columns))
+
     @cached_property
-    def first_axis(self) -> dict[str, int]:
-        widths = [2 * len(probe.attribute.values) for probe in self.probes.values()]
+    def _first_axis(self) -> dict[str, int]:
+        widths = [2 * len(probe.columns) for probe in self.probes.values()]
         return {name: sum(widths[:place]) for place, name in enumerate(self.probes)}
 
     @property
     def raw_vector(self) -> str:
         """The named vector that starts with the raw embedding."""
-        return STEER if self.identity.matrix is None else RAW
+        return RAW if self.identity_summary else STEER
 
     def vector_sizes(self, taps: Mapping[str, int]) -> dict[str, int]:
-        matrix, extra = self.identity.matrix, len(self.layout.center)
-        sizes = {self.raw_vector: taps[RAW]}
-        sizes[STEER] = extra + (taps[RAW] if matrix is None else matrix.shape[1])
-        return sizes | ({TEXT: extra + taps[self.text_tap]} if self.text_tap else {})
+        matrix = self.identity.matrix
+        heads = {
+            self.raw_vector: taps[RAW],
+            STEER: taps[RAW] if matrix is None else matrix.shape[1],
+        }
+        heads |= {TEXT: taps[self.text_tap]} if self.text_tap else {}
+        return {name: size + self.layout.size for name, size in heads.items()}
+
+    def is_category(self, name: str) -> bool:
+        column = self.category.stated_in.column if self.category else None
+        return name.strip().casefold() in ("category", column)
+
+    def category_of(self, fields: Fields) -> str | None:
+        return self.category.stated_in.read(fields) if self.category else None
 
     def read(
-        self, taps: Taps, stated: Mapping[str, Sequence[Stated]]
-    ) -> tuple[list[Matrix], dict[str, list[Reading]]]:
-        """Return each probe's evidence and its readings, for photos and what is stated of them."""
-        evidence, readings = [], {}
+        self, taps: Taps, items: Sequence[Item], identity: Matrix, hubs: Vector
+    ) -> tuple[Gallery, dict[str, list[Reading]]]:
+        """Return photos as the ranking sees them, and their attributes. Each has one item here."""
+        evidence, misses, readings = [], [], {}
         for name, probe in self.probes.items():
-            attribute, predicted = probe.attribute, probe.model.probabilities(taps)
-            believed = stated_or_predicted(*attribute.encode(stated[name]), predicted)
-            evidence.append(probe.calibration.evidence(attribute, believed))
-            readings[name] = [
-                guess if label is None else Reading(label, 1.0, stated=True)
-                for label, guess in zip(
-                    stated[name], predictions(attribute, predicted), strict=True
-                )
-            ]
-        return evidence, readings
+            labels = [probe.recipe.stated(item) for item in items]
+            axes, missed, readings[name] = probe.read(probe.model.probabilities(taps), labels)
+            evidence.append(axes)
+            misses.append(missed)
+        gallery = Gallery(identity, hubs, evidence, misses)
+        if self.category:
+            model, stated = self.category.model, [self.category_of(item.fields) for item in items]
+            gallery = replace(
+                gallery,
+                category=model.codes(joined(taps, [RAW]), stated),
+                has_category=np.array([name is not None for name in stated]),
+                is_patchy=model.is_patchy,
+            )
+        if self.titles:
+            codes = self.titles.codes([title_of(item) for item in items])
+            gallery = replace(gallery, title=codes, title_weight=self.titles.weight)
+        return gallery, readings
 
-    def vectors(
-        self, taps: Taps, identity: Matrix, hubs: Vector, evidence: Sequence[Matrix]
-    ) -> dict[str, Matrix]:
-        vectors = {self.raw_vector: joined(taps, [RAW])}
-        vectors[STEER] = self.layout.items(identity, hubs, evidence)
-        if self.text_tap:
-            vectors[TEXT] = self.layout.items(joined(taps, [self.text_tap]), 0 * hubs, evidence)
-        return vectors
+    def laid_out(self, taps: Taps, items: Sequence[Item]) -> "Version":
+        """Return this version with the layout that its parts need, centered on a sample."""
+        gallery, _ = self.read(taps, items, self.identity(taps), np.zeros(len(items), np.float32))
+        return replace(self, layout=gallery.layout)
+
+    def vectors(self, taps: Taps, gallery: Gallery) -> dict[str, Matrix]:
+        heads = {self.raw_vector: joined(taps, [RAW]), STEER: gallery.identity}
+        heads |= {TEXT: joined(taps, [self.text_tap])} if self.text_tap else {}
+        return {name: self.layout.items(head, gallery) for name, head in heads.items()}
+
+
+def title_of(item: Item) -> str:
+    return str(item.fields.get("title") or item.fields.get("name") or "")

@@ -13,11 +13,14 @@ from steerable_search.search.where import KnownFields, WhereReader
 from steerable_search.storage.listings import (
     GROUPS,
     ITEMS,
+    PREDICTED,
     RETIRED,
     STATED,
     Listing,
     attribute_view,
     listing_key,
+    predicted_term,
+    shade_term,
     value_key,
 )
 from steerable_search.storage.qdrant.interface import Collection, any_of
@@ -39,16 +42,24 @@ def eligibility(
 
     in_scope: list[Filter] = [{"nested": {"key": ITEMS, "filter": {"must": item}}}] if item else []
     in_scope += _none_of([*_sizes_of(excluded), *(group if request.other_products else [])])
-    hit = in_scope + _none_of([*own_photo, *(breaks(term) for term in terms if term.is_hard)])
+    own, hard = attribute_view(origin.attributes), [term for term in terms if term.is_hard]
+    # The query's variants are like it in what does not vary, whatever their photos seem to show.
+    unchanged = [
+        {"must": group, "must_not": [{"must": [any_of(STATED, [term.probe.name]), meets(term)]}]}
+        for term in hard
+        if group and not term.probe.calibration.varies and not passes(meets(term), own)
+    ]
+    hit = in_scope + _none_of([*own_photo, *unchanged, *map(_misses, hard)])
 
     variant = []
     if terms and group and not request.other_products:
         # Colors may share the query's photo. Unless stated to differ there, such an item is a size.
-        own = attribute_view(origin.attributes)
-        changed = [term.probe.name for term in terms if passes(breaks(term), own)]
+        changed = [
+            t.probe.name for t in terms if passes(_stated_otherwise(t.probe.name, meets(t)), own)
+        ]
         differs = [any_of(STATED, changed)] if changed else []
         sizes = [{"must": [photo], "must_not": differs} for photo in own_photo]
-        variant = [*group, *map(meets, terms), *in_scope, *_none_of(sizes)]
+        variant = [*group, *map(meets, terms), *in_scope, *_none_of(sizes + unchanged)]
     return Eligibility(item, named, in_scope, hit, variant)
 
 
@@ -57,12 +68,18 @@ def meets(term: ResolvedTerm) -> Filter:
     key = value_key(term.probe.name)
     if term.number is not None:
         return {"key": key, "range": {"gt" if term.toward else "lt": term.number}}
-    has = any_of(key, term.strengths)
+    shades = map(shade_term, term.strengths if term.probe.recipe.shades_of else ())
+    has = any_of(key, [*term.strengths, *shades])
     return has if term.toward else {"must_not": [has]}
 
 
-def breaks(term: ResolvedTerm) -> Filter:
-    return _stated_otherwise(term.probe.name, meets(term))
+def _misses(term: ResolvedTerm) -> Filter:
+    """Match the listings that are stated, or confidently predicted, to miss a term."""
+    name = term.probe.name
+    predicted = any_of(PREDICTED, [predicted_term(name, v, term.toward) for v in term.strengths])
+    if term.toward:
+        return {"must_not": [meets(term), predicted]}
+    return {"should": [any_of(STATED, [name]), predicted], "must_not": [meets(term)]}
 
 
 def satisfies(attributes: Mapping[str, Reading], terms: Sequence[ResolvedTerm]) -> bool:

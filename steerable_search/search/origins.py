@@ -1,19 +1,19 @@
 """Origins that are not one stored item: a group, a photo, a text or a vector."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from steerable_ingest.item import Taps
+from steerable_ingest.item import Item, Taps
 from steerable_ingest.vectors import photo_of_vector
 from steerable_probes.arrays import RAW, Vector, normalize
 from steerable_search.errors import UsageError, translated
 from steerable_search.model.plan import Origin
 from steerable_search.model.request import SearchRequest
-from steerable_search.model.version import Reading, Version
-from steerable_search.storage.listings import Listing
-from steerable_search.storage.manifest import Manifest
+from steerable_search.model.version import Reading
+from steerable_search.storage.manifest import Manifest, Slot
+from steerable_search.storage.records import Records
 
 if TYPE_CHECKING:
     from steerable_ingest.encoders.encoder import ImageEncoder
@@ -21,21 +21,31 @@ if TYPE_CHECKING:
 Encoder = Callable[[], "ImageEncoder"]
 
 
-def group_origin(listings: Sequence[Listing], vectors: Sequence[Vector]) -> Origin:
+def group_origin(variants: Sequence[Origin]) -> Origin:
     """A group is the mean of its photos, with the fields that all its items share."""
-    every = [fields for listing in listings for _, fields in listing.items()]
-    names = listings[0].attributes
+
+    def mean(vectors: Iterable[Vector | None]) -> Vector:
+        return normalize(np.mean([vector for vector in vectors if vector is not None], axis=0))
+
+    first = variants[0]
     return Origin(
-        normalize(np.mean(vectors, axis=0)),
-        {name: _together([each.attributes[name] for each in listings]) for name in names},
-        {n: value for n, value in every[0].items() if all(f.get(n) == value for f in every)},
+        mean(each.vector for each in variants),
+        {
+            name: _together([each.attributes[name] for each in variants])
+            for name in first.attributes
+        },
+        {n: v for n, v in first.fields.items() if all(o.fields.get(n) == v for o in variants)},
+        category=mean(each.category for each in variants),
+        category_name=next(filter(None, (each.category_name for each in variants)), None),
+        title=mean(each.title for each in variants),
     )
 
 
 @translated()
 def outside_origin(
-    manifest: Manifest, version: Version, request: SearchRequest, encoder: Encoder
+    records: Records, slot: Slot, request: SearchRequest, encoder: Encoder
 ) -> Origin:
+    manifest, version = records.manifest, records.version(slot)
     if request.text is not None:
         if not version.text_tap:
             raise UsageError(
@@ -44,9 +54,13 @@ def outside_origin(
             )
         return Origin(encoder().embed_text([request.text])[0])
     taps = {name: tap[None] for name, tap in _taps(manifest, request, encoder).items()}
-    _, readings = version.read(taps, {name: [None] for name in version.probes})
-    vector = taps[RAW] if request.is_raw else version.identity(taps)
-    return Origin(vector[0], {name: each[0] for name, each in readings.items()})
+    identity = version.identity(taps)
+    gallery, readings = version.read(taps, [Item("", {}, "")], identity, np.zeros(1, np.float32))
+    return Origin(
+        (taps[RAW] if request.is_raw else identity)[0],
+        {name: each[0] for name, each in readings.items()},
+        category=None if gallery.category is None else gallery.category[0],
+    )
 
 
 def _taps(manifest: Manifest, request: SearchRequest, encoder: Encoder) -> Taps:
@@ -72,4 +86,5 @@ def _together(readings: list[Reading]) -> Reading:
         tuple(names) or float(np.median(numbers)),
         min(reading.probability for reading in readings),
         all(reading.stated for reading in readings),
+        tuple(sorted({family for reading in readings for family in reading.families})),
     )

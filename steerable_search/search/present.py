@@ -10,7 +10,7 @@ from steerable_search.search.filters import exists, meets, satisfies
 from steerable_search.storage.listings import only
 from steerable_search.storage.qdrant.interface import Collection
 
-LEAD = 0.001  # of the last known variant over the best other hit
+GAP = 0.001  # between the last hit that is put first, and the next
 
 
 def present(collection: Collection, plan: Plan, selection: Selection, version: int) -> Results:
@@ -35,28 +35,22 @@ def present(collection: Collection, plan: Plan, selection: Selection, version: i
 
 
 def page(plan: Plan, selection: Selection) -> list[Selected]:
-    variants, others = selection.variants, selection.others
-    # A known fact beats a guess. The lift only keeps the scores in the order of the hits.
-    if variants and others and (lift := others[0].score + LEAD - variants[-1].score) > 0:
-        variants = [replace(hit, score=hit.score + lift) for hit in variants]
-    return [*variants, *others][plan.request.offset :][: plan.request.limit]
+    hits = selection.others
+    for first in (selection.lead, selection.variants):
+        # The lift only keeps the scores in the order of the hits.
+        lift = max(0, hits[0].score + GAP - first[-1].score) if first and hits else 0
+        hits = [*(replace(hit, score=hit.score + lift) for hit in first), *hits]
+    return hits[plan.request.offset :][: plan.request.limit]
 
 
 def _query_notes(plan: Plan) -> Iterator[str]:
+    yield from plan.origin.notes
     for name in dict.fromkeys(term.probe.name for term in plan.terms):
         if (own := plan.origin.attributes.get(name)) and not own.stated:
             yield f"The query's {name} is predicted: {own.shown} ({own.probability:.0%})."
     for term in plan.terms:
         if rare := [value for value in term.strengths if value not in term.probe.columns]:
             yield f"Too few photos to learn {', '.join(rare)}: only stated values are used."
-        for value in term.strengths:
-            # A shop may mean to keep navy apart from blue, but hardly "dark red" from "not red".
-            shades = (name for name in term.probe.shades.get(value, ()) if value in name)
-            if shade := next(shades, None):
-                yield (
-                    f'Names such as "{shade}" do not count as {value}. To fold them in,'
-                    f" train {term.probe.name} with --values."
-                )
     if plan.request.other_products and not plan.origin.fields.get("group"):
         yield "The query has no group, so other-products leaves nothing out."
 
@@ -64,8 +58,14 @@ def _query_notes(plan: Plan) -> Iterator[str]:
 def _shortfall_notes(collection: Collection, plan: Plan, selection: Selection) -> list[str]:
     """Say why no hit satisfies the terms. Qdrant is asked only then."""
     request, eligibility = plan.request, plan.eligibility
-    terms, hits = [] if request.is_raw else plan.terms, [*selection.variants, *selection.others]
+    terms = [] if request.is_raw else plan.terms
+    hits = [*selection.variants, *selection.lead, *selection.others]
     if any(satisfies(hit.attributes, terms) for hit in hits):
+        is_short = selection.is_final and len(hits) < request.offset + request.limit
+        hard = [term for term in terms if term.is_hard]
+        if is_short and hard and not request.one_per and request.min_match is None:
+            wanted = " and ".join(map(str, hard))
+            return [f"There are no more hits: the other items do not satisfy {wanted}."]
         return []
     if request.where and not hits and not exists(collection, eligibility.in_scope):
         return [

@@ -7,11 +7,13 @@ from typing import TypeVar
 
 import numpy as np
 
-from steerable_probes.arrays import Vector, normalize
+from steerable_ingest.item import Fields
+from steerable_probes.arrays import RAW, Vector, normalize
 from steerable_probes.attribute import YES
 from steerable_probes.eraser import combined
-from steerable_probes.score import HARD_FROM, axis_of
+from steerable_probes.score import EPSILON, HARD_FROM, HOLD, category_weight
 from steerable_search.errors import NotFoundError, UsageError, damaged, did_you_mean
+from steerable_search.model.families import is_known, natural_families
 from steerable_search.model.plan import Origin, Plan, ResolvedTerm, VectorQuery
 from steerable_search.model.request import SearchRequest, Term, listed, parse_terms
 from steerable_search.model.version import STEER, TEXT, TrainedProbe, Version
@@ -29,6 +31,7 @@ T = TypeVar("T")
 MAX_QUERIES = 16
 # CLIP compares text and images at a temperature of 1/100, and evidence is in about 1/20 nats.
 TEXT_SCALE = 5.0
+OUTSIDE_TAU = 0.2  # a photo from outside is about equally far from all items, and needs less push
 
 
 class Retired(Exception):
@@ -53,23 +56,27 @@ def resolve(
     if origin is None and request.item is not None:
         origin = _stored_origin(records, slot, request.item, using, named)
     elif origin is None:
-        origin = outside_origin(records.manifest, version, request, encoder)
+        origin = outside_origin(records, slot, request, encoder)
     terms = _terms(request, version, origin, collection)
 
     def fields(fresh: bool) -> frozenset[str]:
         known = records.fields(fresh)
         return known if request.visible is None else known & request.visible
 
-    steering = [] if request.is_raw else terms
+    steering, lead = [] if request.is_raw else terms, []
     if request.is_raw and request.text is None:
         queries = _formula_queries(version, origin, terms, request)
     else:
-        queries = _steered_queries(version, origin, steering, request)
+        # Where only the query's own product is wanted, the whole page is like its first places.
+        gently = request.min_match is not None or request.text is not None
+        queries = _steered_queries(version, origin, steering, request, gently)
+        if not gently and _may_have_unknown_variants(origin, steering):
+            lead = _steered_queries(version, origin, steering, request, gently=True)
     excluded = [
         each for _, each in named if not each.own.keys().isdisjoint(listed(request.exclude))
     ]
     described = [term.probe for term in terms]
-    described += map(version.probe, (*listed(request.ignore), *listed(request.describe)))
+    described += map(version.probe, (*_ignored_probes(version, request), *listed(request.describe)))
     one_per = request.one_per or ""
     if one_per and (probe := version.probe_named(one_per)):
         one_per, described = probe.name, [*described, probe]
@@ -81,7 +88,7 @@ def resolve(
         ef = max(ef, DEFAULT_EF)
     eligible = eligibility(request, version, origin, steering, excluded, fields)
     names = list(dict.fromkeys(probe.name for probe in described))
-    return Plan(request, version, origin, terms, queries, eligible, names, one_per, ef)
+    return Plan(request, version, origin, terms, queries, lead, eligible, names, one_per, ef)
 
 
 def _look_up(
@@ -105,20 +112,24 @@ def _stored_origin(
 ) -> Origin:
     layout = records.version(slot).layout
 
-    def vector(point: Point) -> Vector:
+    def of_point(point: Point, listing: Listing, fields: Fields) -> Origin:
         stored = point.vectors[using]
         if not np.count_nonzero(stored):
             raise damaged("The store", "a vector is blank")
-        return layout.identity(stored) if using == STEER else normalize(stored)
+        vector, (category, title) = layout.identity(stored), layout.codes(stored)
+        return Origin(
+            vector if using == STEER else normalize(vector[: records.manifest.taps[RAW]]),
+            *(listing.attributes, fields, listing.photo, layout.hub(stored)),
+            *(category, listing.category, title),
+        )
 
     for point, listing in named:
         if name in listing.own:
-            hub = layout.hub(point.vectors[STEER]) if using == STEER else None
-            fields = listing.fields(name)
-            return Origin(vector(point), listing.attributes, fields, listing.photo, hub)
-    of_group = {"must": [any_of(GROUPS, [name])]}
-    if points := list(records.search(slot).scroll(of_group, [SHOWN], [using])):
-        return group_origin(list(map(read_listing, points)), list(map(vector, points)))
+            return of_point(point, listing, listing.fields(name))
+    points = records.search(slot).scroll({"must": [any_of(GROUPS, [name])]}, [SHOWN], [using])
+    listings = ((point, read_listing(point)) for point in points)
+    if variants := [of_point(point, listing, listing.shared) for point, listing in listings]:
+        return group_origin(variants)
     raise unknown_item(records, name)
 
 
@@ -161,7 +172,7 @@ def _values(
             f" where. To steer by its values, train it with --values."
         )
     if term.value is not None:
-        return (_known_value(probe, term.value, collection),)
+        return _known_value(probe, term, collection)
     if kind == "yes-no":
         return (YES,)
     if term.toward and kind != "numeric":
@@ -178,54 +189,115 @@ def _own_value(probe: TrainedProbe, origin: Origin) -> tuple[str, ...] | float:
     return origin.attributes[probe.name].value
 
 
-def _known_value(probe: TrainedProbe, text: str, collection: Collection) -> str:
+def _known_value(probe: TrainedProbe, term: Term, collection: Collection) -> tuple[str, ...]:
+    """Return the value that a term names, or none for "away from" a color that is not sold."""
+    text = term.value or ""
+    if probe.recipe.shades_of and text.casefold() == "grey":
+        text = "gray"
     if text in probe.columns:
-        return text
+        return (text,)
     known, read = [*probe.columns, *probe.report.rare], probe.recipe.read(text)
     if isinstance(read, tuple) and len(read) == 1:
-        # An item may have brought it after the training.
-        stated = meets(ResolvedTerm(probe, True, {read[0]: 1}))
-        if read[0] in known or exists(collection, [stated]):
-            return read[0]
+        has = meets(ResolvedTerm(probe, True, {read[0]: 1}))
+        if read[0] in known or exists(collection, [has]):  # it may have come after the training
+            return read
+    families = probe.recipe.shades_of or natural_families(dict.fromkeys(probe.columns, 1))
+    if not term.toward and is_known(text.casefold(), families):
+        return ()
     raise NotFoundError(
         f'probe "{probe.name}" has no value "{text}".{did_you_mean(text, known)}'
         f" See: steer probe show {probe.name}"
     )
 
 
+def _may_have_unknown_variants(origin: Origin, terms: Sequence[ResolvedTerm]) -> bool:
+    """A product with a group and labels has its variants looked up, not searched for."""
+    varying = [term.probe.name for term in terms if term.probe.calibration.varies]
+    if not terms or len(varying) < len(terms) or origin.is_outside:
+        return False
+    return not (origin.fields.get("group") and all(origin.attributes[n].stated for n in varying))
+
+
 def _steered_queries(
-    version: Version, origin: Origin, terms: Sequence[ResolvedTerm], request: SearchRequest
+    version: Version,
+    origin: Origin,
+    terms: Sequence[ResolvedTerm],
+    request: SearchRequest,
+    gently: bool,
 ) -> list[VectorQuery]:
-    layout, using, identity, hub = version.layout, STEER, origin.vector, 1.0
-    if erasers := [version.probe(name).eraser for name in listed(request.ignore)]:
-        identity = normalize(combined([eraser for eraser in erasers if eraser])(identity))
+    layout, using, head, hub = version.layout, STEER, origin.vector, 1.0
+    ignored = [version.probe(name) for name in _ignored_probes(version, request)]
     if request.text is not None:
-        using, identity, hub = TEXT, TEXT_SCALE * identity, 0.0
+        using, head, hub = TEXT, TEXT_SCALE * head, 0.0
+    elif origin.is_outside:
+        using, hub = version.raw_vector, 0.0
+    elif erasers := [probe.eraser for probe in ignored if probe.eraser]:
+        head = normalize(combined(erasers)(head))
+    held, category, title = _held(version, origin, terms, ignored, request, gently)
+
     queries = []
     # The evidence knows only bins, and so fails a number that is in the query's own. The choice
     # None finds those by a filter.
     choices = [[*term.strengths, *[None] * (term.number is not None)] for term in terms]
     for values in _combinations(choices):
-        strengths: dict[int, float] = {}
-        conditions, shift = [], 0.0
+        weights, conditions, shift = dict(held), [], 0.0
         for term, value in zip(terms, values, strict=True):
             if value is None:
                 conditions.append(meets(term))
                 continue
-            probe, strength = term.probe, term.strengths[value]
-            if value in probe.columns:
-                axis = axis_of(probe.attribute, probe.columns[value], term.toward)
-                axis += version.first_axis[probe.name]
-                strengths[axis] = strengths.get(axis, 0) + strength
+            curve, strength = term.probe.calibration.curve(term.toward), term.strengths[value]
+            tau = OUTSIDE_TAU if origin.is_outside else curve.lead_tau if gently else curve.tau
+            if (axis := version.axis(term.probe.name, value, term.toward)) is not None:
+                weights[axis] = weights.get(axis, 0) + tau * strength
             else:  # a rare value is only ever stated
-                conditions.append(meets(ResolvedTerm(probe, term.toward, {value: strength})))
+                conditions.append(meets(ResolvedTerm(term.probe, term.toward, {value: strength})))
             # Evidence is a penalty, so the weakest of "either" would otherwise decide. With this,
             # an item that has none of the values pays the same in every query.
-            if weaker := max(term.strengths.values()) - strength:
-                shift += weaker * probe.calibration.toward.evidence(np.zeros(1, np.float32)).item()
-        vector = layout.query(identity, strengths, hub)
+            shift += tau * (max(term.strengths.values()) - strength) * math.log(EPSILON)
+        vector = layout.query(head, weights, hub, category, title)
         queries.append(VectorQuery(using, vector, shift + layout.shift(vector), conditions))
     return queries
+
+
+def _ignored_probes(version: Version, request: SearchRequest) -> list[str]:
+    """`ignore` also takes the category, which needs no probe."""
+    names = listed(request.ignore)
+    return [name for name in names if version.probe_named(name) or not version.is_category(name)]
+
+
+def _held(
+    version: Version,
+    origin: Origin,
+    terms: Sequence[ResolvedTerm],
+    ignored: Sequence[TrainedProbe],
+    request: SearchRequest,
+    gently: bool,
+) -> tuple[dict[int, float], Vector | None, Vector | None]:
+    """Return what the query holds on to: its other attributes by axis, its category and title."""
+    if origin.is_outside:
+        return {}, None, None
+    released = [*ignored, *(term.probe for term in terms)]
+    strength = min(1, max((each for term in terms for each in term.strengths.values()), default=0))
+    weights = {}
+    for name in origin.attributes.keys() - {probe.name for probe in released} if strength else ():
+        own = origin.attributes[name]
+        for value in (values := own.value if isinstance(own.value, tuple) else ()):
+            if (axis := version.axis(name, value, toward=True)) is not None:
+                weights[axis] = HOLD * strength * (own.probability / len(values)) ** 2
+    category, title = None, None
+    columns = [*listed(request.ignore), *(probe.recipe.column for probe in released)]
+    if (
+        version.category
+        and origin.category is not None
+        and not any(map(version.is_category, columns))
+    ):
+        is_patchy = gently and version.category.model.is_patchy
+        category = (
+            category_weight(bool(origin.category_name), strength, is_patchy) * origin.category
+        )
+    if version.titles and origin.title is not None:
+        title = version.titles.weight * origin.title
+    return weights, category, title
 
 
 def _formula_queries(
@@ -239,9 +311,7 @@ def _formula_queries(
             direction = term.probe.direction(value if term.number is None else "")
             step = (request.alpha or 0) * term.strengths[value]
             vector = vector + (step if term.toward else -step) * direction.vector
-        vector = normalize(vector)
-        if version.raw_vector == STEER:
-            vector = version.layout.query(vector, {}, hub=0)
+        vector = version.layout.query(normalize(vector), {}, hub=0)
         queries.append(VectorQuery(version.raw_vector, vector))
     return queries
 

@@ -9,10 +9,11 @@ The pools never depend on the page that is asked for, so all pages are cut from 
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from operator import attrgetter
 
-from steerable_search.model.plan import Filter, Plan, Selection
+from steerable_probes.score import LEAD
+from steerable_search.model.plan import Filter, Plan, Selection, VectorQuery
 from steerable_search.model.request import MAX_DEPTH
 from steerable_search.model.version import STEER
 from steerable_search.storage.listings import SHOWN, value_key
@@ -23,6 +24,7 @@ from steerable_search.storage.qdrant.rest import request_json
 POOLS = (32, 256, 2048, None)  # None is the whole catalog
 SPARE = 2  # beyond the page: one to tell whether its last hit ties, and one that is dropped
 MAX_LIMIT = MAX_DEPTH + 200
+LEAD_EF = 96  # a gentle query stays near its origin
 LIMIT_FOR_CAROUSELS = 64  # one_per and min_match drop most of what they are given
 MAX_FETCHED = 6000  # candidates, after which a search gives up
 
@@ -37,6 +39,7 @@ class Round:
 @dataclass(frozen=True, slots=True)
 class Candidates:
     variants: list[Point]
+    lead: list[Point]
     others: list[Point]  # pool by pool, and within each by score
     are_all: bool  # whether the catalog has no more
 
@@ -55,13 +58,16 @@ def retrieve(
     collection: Collection, plan: Plan, round: Round, selection: Selection
 ) -> tuple[Candidates, Round | None]:
     """Also return the round to ask for if these are too few."""
-    conditions = [*plan.eligibility.hit, *_unsettled(plan, selection)]
-    batches = [_queries(plan, conditions, round.limit, pool) for pool in round.pools]
-    if with_variants := round.fetched is None and plan.eligibility.variant:
-        batches.append(_queries(plan, plan.eligibility.variant, MAX_LIMIT, None))
+    hit, variant, is_first = plan.eligibility.hit, plan.eligibility.variant, round.fetched is None
+    conditions = [*hit, *_unsettled(plan, selection)]
+    batches = [
+        _queries(plan, plan.queries if is_first and variant else [], variant, MAX_LIMIT, None),
+        _queries(plan, plan.lead if is_first else [], hit, LEAD + SPARE, POOLS[0]),
+        *(_queries(plan, plan.queries, conditions, round.limit, pool) for pool in round.pools),
+    ]
     found = iter(collection.query([query for batch in batches for query in batch]))
-    answers = [[next(found) for _ in batch] for batch in batches]
-    variants = _merged(plan, answers.pop())[0] if with_variants else []
+    of_variants, of_lead, *answers = [[next(found) for _ in batch] for batch in batches]
+    variants, lead = _by_score(plan.queries, of_variants), _by_score(plan.lead, of_lead)
 
     others: list[Point] = []
     fetched = (round.fetched or 0) + max(len(answer.points) for answer in answers[-1])
@@ -69,39 +75,46 @@ def retrieve(
         points, limiting = _merged(plan, of_pool)
         others += points
         if limiting is None:
-            return Candidates(variants, others, are_all=True), None
+            return Candidates(variants, lead, others, are_all=True), None
         if len(limiting.points) == round.limit:  # the pool has more, which go before a wider one's
             following = Round([pool], min(8 * round.limit, MAX_LIMIT), fetched)
             break
         following = Round([POOLS[POOLS.index(pool) + 1]], round.limit, fetched)
-    return Candidates(variants, others, are_all=False), following if fetched < MAX_FETCHED else None
+    return Candidates(
+        variants, lead, others, are_all=False
+    ), following if fetched < MAX_FETCHED else None
 
 
 def explanation(slot: Slot, plan: Plan) -> Json:
     """One request cannot widen its pool, so under a `where` it scans."""
     request, eligibility = plan.request, plan.eligibility
     depth = request.offset + request.limit
-    first = _queries(plan, eligibility.variant, depth, None) if eligibility.variant else []
-    rest = _queries(plan, eligibility.hit, depth, None)
-    if not request.where:
-        rest = [replace(query, ef=_ef(plan, depth)) for query in rest]
+    tiers = [
+        (plan.queries if eligibility.variant else [], eligibility.variant, depth, None),
+        (plan.lead, eligibility.hit, LEAD, None if request.where else POOLS[0]),
+        (plan.queries, eligibility.hit, depth, None if request.where else max(depth, POOLS[0])),
+    ]
     return {
         "version": slot.number,
         "method": "POST",
         "path": f"/collections/{slot.collection}/points/query/batch",
-        "body": {"searches": [request_json(query) for query in (*first, *rest)]},
-        "merge": [
-            {"tier": tier, "shift": query.shift}
-            for tier in ((0, 1) if first else (1,))
-            for query in plan.queries
-        ],
+        "body": {"searches": [request_json(q) for tier in tiers for q in _queries(plan, *tier)]},
+        "merge": [{"tier": n, "shift": q.shift} for n, tier in enumerate(tiers) for q in tier[0]],
     }
 
 
-def _queries(plan: Plan, conditions: Sequence[Filter], limit: int, pool: int | None) -> list[Query]:
+def _queries(
+    plan: Plan,
+    each_of: Sequence[VectorQuery],
+    conditions: Sequence[Filter],
+    limit: int,
+    pool: int | None,
+) -> list[Query]:
     vectors = [] if plan.request.min_match is None else [STEER]
     ef, queries = pool and _ef(plan, pool), []
-    for each in plan.queries:
+    if ef and each_of is plan.lead:
+        ef = min(ef, LEAD_EF)
+    for each in each_of:
         must = [*conditions, *each.conditions]
         filter = {"must": must} if must else None
         queries.append(Query(each.vector, each.using, limit, filter, [SHOWN], vectors, pool, ef))
@@ -128,16 +141,21 @@ def _merged(plan: Plan, answers: Sequence[Answer]) -> tuple[list[Point], Answer 
 
     Also return the answer that ends at that score, unless all are whole.
     """
-    points, floor, limiting = [], -math.inf, None
-    for query, answer in zip(plan.queries, answers, strict=True):
-        for point in answer.points:
-            point.score += query.shift
-        points += answer.points
+    points, floor, limiting = _by_score(plan.queries, answers), -math.inf, None
+    for answer in answers:
         last = answer.points[-1].score if answer.points else math.inf
         if not answer.is_whole and last > floor:
             floor, limiting = last, answer
     # What was left out may tie with the last point, so that one waits for a larger round if any.
     if limiting and len(limiting.points) < MAX_LIMIT:
         floor = math.nextafter(floor, math.inf)
-    points.sort(key=attrgetter("score"), reverse=True)
     return [point for point in points if point.score >= floor], limiting
+
+
+def _by_score(queries: Sequence[VectorQuery], answers: Sequence[Answer]) -> list[Point]:
+    """Shift the scores to the ranking's own, which different queries have in common."""
+    for query, answer in zip(queries, answers, strict=False):  # a later round asks for fewer
+        for point in answer.points:
+            point.score += query.shift
+    points = (point for answer in answers for point in answer.points)
+    return sorted(points, key=attrgetter("score"), reverse=True)

@@ -6,6 +6,7 @@ from itertools import groupby, islice
 from operator import attrgetter
 
 from steerable_ingest.item import Fields
+from steerable_probes.score import LEAD
 from steerable_search.model.plan import Plan, Selected, Selection
 from steerable_search.model.version import STEER
 from steerable_search.search.filters import passes
@@ -19,14 +20,15 @@ def select(plan: Plan, candidates: Candidates, earlier: Selection) -> Selection:
     request, others = plan.request, candidates.others
     selection = replace(earlier, photos=set(earlier.photos), values=set(earlier.values))
     selection.variants = [*earlier.variants, *_hits(plan, candidates.variants, selection)]
-    selection.is_final = candidates.are_all
+    first = _hits(plan, candidates.lead[:LEAD], selection)
+    selection.lead, selection.is_final = [*earlier.lead, *first], candidates.are_all
     if (least := request.min_match) is not None:
         likely = [_match(plan, point) >= least for point in others]
         selection.is_final |= bool(likely) and not any(likely[len(likely) // 2 :])
         others = [point for point, keep in zip(others, likely, strict=True) if keep]
 
-    # The variants' scores depend on the best other hit, so there is always one.
-    wanted = max(1, request.offset + request.limit - len(selection.variants))
+    # The scores of those depend on the best other hit, so there is always one.
+    wanted = max(1, request.offset + request.limit - len(selection.variants + selection.lead))
     hits = selection.others = list(earlier.others)
     for hit in islice(_hits(plan, others, selection), wanted - len(hits)):
         if hits:  # a wider pool may hold what HNSW missed in a narrower one
@@ -81,8 +83,11 @@ def _match(plan: Plan, point: Point) -> float:
     """Return how likely a listing is to be the query's product."""
     origin, layout, model = plan.origin, plan.version.layout, plan.version.identity.match
     assert model
-    if origin.fields.get("group") and read_listing(point).group == origin.fields["group"]:
-        return 1.0
+    listing, group = read_listing(point), origin.fields.get("group")
+    if group and listing.group:  # the catalog knows
+        return float(listing.group == group)
+    if origin.category_name and listing.category not in (None, origin.category_name):
+        return 0.0
     vector = point.vectors[STEER]
     hub = layout.hub(vector)  # a photo from outside is taken to be as crowded as its hit
     hubs = hub + (hub if origin.hub is None else origin.hub)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import product
 
 from steerable_probes.arrays import Vector
-from steerable_probes.score import axis_of
+from steerable_probes.score import category_weight
 from steerable_search.errors import MissingCollectionError
 from steerable_search.model.version import STEER, Version
 from steerable_search.storage.manifest import Slot
@@ -49,15 +49,24 @@ def calibrated(slot: Slot, search: Collection, version: Version) -> Slot:
 
 
 def _efs(search: Collection, version: Version) -> dict[str, int]:
-    fold, chance = version.layout, random.Random(0)
+    """Ask as a search from an item with a stated category would."""
+    layout, chance = version.layout, random.Random(0)
     points = search.scroll(payload=False, vectors=[STEER], limit=QUERIES)
-    origins = [fold.identity(point.vectors[STEER]) for point in points if point.vectors]
-    efs = {"": _least_ef(search, [fold.query(origin, {}) for origin in origins])}
+    origins = [point.vectors[STEER] for point in points if point.vectors]
+    title_weight = version.titles.weight if version.titles else 0
+
+    def query(stored: Vector, evidence: dict[int, float]) -> Vector:
+        (category, title), weight = layout.codes(stored), category_weight(True, len(evidence))
+        return layout.query(
+            layout.identity(stored), evidence, 1, weight * category, title_weight * title
+        )
+
+    efs = {"": _least_ef(search, [query(origin, {}) for origin in origins])}
     for (name, probe), toward in product(version.probes.items(), (True, False)):
-        photos = [value.photos for value in probe.report.values]
-        columns = chance.choices(range(len(photos)), photos, k=len(origins))
-        axes = [version.first_axis[name] + axis_of(probe.attribute, c, toward) for c in columns]
-        vectors = [fold.query(each, {axis: 1}) for each, axis in zip(origins, axes, strict=True)]
+        values, tau = probe.report.values, probe.calibration.curve(toward).tau
+        asked = chance.choices(values, [value.photos for value in values], k=len(origins))
+        axes = [version.axis(name, value.value, toward) or 0 for value in asked]
+        vectors = [query(each, {axis: tau}) for each, axis in zip(origins, axes, strict=True)]
         efs[f"{'toward' if toward else 'away'} {name}"] = _least_ef(search, vectors)
     return efs
 

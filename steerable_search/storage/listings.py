@@ -34,6 +34,9 @@ _PLAIN_NUMBER = re.compile(r"-?(?=[0-9.]{1,15}$)[0-9]+(\.[0-9]+)?")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 SHOWN = "shown"  # the payload key of a Listing, as JSON text: the only one that a search reads
 STATED = "stated"  # the payload key that lists the attributes whose value is stated
+# The payload key that lists, of predicted attributes, the terms toward which a listing may be a hit
+# and those away from which it may not. Both lists are short.
+PREDICTED = "predicted"
 STANDARD_FIELDS = (*EXACT_FIELDS, "price")
 MAX_ITEMS = 100  # in one point, so that a placeholder photo cannot outgrow a request
 # A point without a vector, present while its collection is not live. It lets a search learn of a
@@ -46,6 +49,7 @@ class Listing(msgspec.Struct, gc=False):
     attributes: dict[str, Reading]
     shared: Fields  # what all its items have alike
     own: dict[str, msgspec.Raw]  # the rest, by item id, in order; most are never decoded
+    category: str | None = None  # as stated
 
     @property
     def group(self) -> str:
@@ -95,7 +99,7 @@ def value_key(attribute: str) -> str:
 def listing_indexes(version: Version, fields: Iterable[str]) -> dict[str, IndexSpec]:
     indexes = dict.fromkeys(["listing", "photo"], IndexSpec("keyword"))
     for name, probe in version.probes.items():
-        indexes[STATED] = IndexSpec("keyword", on_heap=True)
+        indexes[STATED] = indexes[PREDICTED] = IndexSpec("keyword", on_heap=True)
         # Links among the items of one value lead a steered query to them, with or without a filter.
         named = IndexSpec("keyword", links=True, on_heap=True)
         indexes[value_key(name)] = IndexSpec("float") if probe.attribute.edges else named
@@ -116,21 +120,47 @@ def listing_points(version: Version, items: Iterable[Item], photos: Photos) -> l
     row_of = {key: row for row, key in enumerate(photos.keys)}
     rows = np.array([row_of[part[0].photo] for _, _, part in parts], np.intp)
     taps = {name: tap[rows] for name, tap in photos.taps.items()}
-    stated = {name: [part[1][n] for part in parts] for n, name in enumerate(version.probes)}
-    evidence, readings = version.read(taps, stated)
-    vectors = version.vectors(taps, photos.identity[rows], photos.hubs[rows], evidence)
+    firsts = [part[0] for _, _, part in parts]
+    gallery, readings = version.read(taps, firsts, photos.identity[rows], photos.hubs[rows])
+    vectors = version.vectors(taps, gallery)
 
     points, made = [], defaultdict[str, int](int)
     for row, (key, _, part) in enumerate(parts):
         attributes = {name: each[row] for name, each in readings.items()}
-        payload = _payload(key, part, attributes) | {"hub": float(photos.hubs[rows[row]])}
+        payload = _payload(key, part, attributes, version.category_of(part[0].fields))
+        payload["hub"] = float(gallery.hubs[row])
+        payload[PREDICTED] = [
+            term
+            for (name, probe), misses in zip(version.probes.items(), gallery.misses, strict=True)
+            if not attributes[name].stated
+            for term in _predicted_terms(name, probe.attribute.terms, misses[row].tolist())
+        ]
         id = point_id("listing", key, str(made[key]))
         points.append(Point(id, payload, {name: matrix[row] for name, matrix in vectors.items()}))
         made[key] += 1
     return points
 
 
-def _payload(key: str, items: Sequence[Item], attributes: Mapping[str, Reading]) -> Json:
+def _predicted_terms(name: str, values: Sequence[str], misses: Sequence[bool]) -> Iterator[str]:
+    for value, toward, away in zip(values, misses, misses[len(values) :], strict=False):
+        if not toward:
+            yield predicted_term(name, value, toward=True)
+        if away:
+            yield predicted_term(name, value, toward=False)
+
+
+def predicted_term(attribute: str, value: str, toward: bool) -> str:
+    return f"{'may meet' if toward else 'misses away'} {attribute}={value}"
+
+
+def shade_term(family: str) -> str:
+    """Return what stands beside a shade among an attribute's values."""
+    return f"shade of {family}"
+
+
+def _payload(
+    key: str, items: Sequence[Item], attributes: Mapping[str, Reading], category: str | None
+) -> Json:
     first, others = items[0], items[1:]
     shared = {n: v for n, v in first.fields.items() if all(o.fields.get(n) == v for o in others)}
     own = {
@@ -141,7 +171,7 @@ def _payload(key: str, items: Sequence[Item], attributes: Mapping[str, Reading])
         "listing": key,
         "photo": first.photo,
         ITEMS: [item_view(item.id, item.fields) for item in items],
-        SHOWN: to_text(Listing(first.photo, dict(attributes), shared, own)),
+        SHOWN: to_text(Listing(first.photo, dict(attributes), shared, own, category)),
         **attribute_view(attributes),
     }
 
@@ -151,7 +181,9 @@ def attribute_view(attributes: Mapping[str, Reading]) -> Json:
     view: Json = {STATED: [name for name, reading in attributes.items() if reading.stated]}
     for name, reading in attributes.items():
         value = reading.value
-        view[value_key(name)] = list(value) if isinstance(value, tuple) else value
+        view[value_key(name)] = (
+            [*value, *map(shade_term, reading.families)] if isinstance(value, tuple) else value
+        )
     return view
 
 

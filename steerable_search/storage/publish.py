@@ -174,7 +174,7 @@ def hub_lookup(records: Records, version: Version) -> HubsOf:
         if not len(numbers):
             return lambda keys: np.zeros(len(keys), np.float32)
         file.flush()
-        size = version.vector_sizes(records.manifest.taps)[STEER] - len(version.layout.center)
+        size = version.vector_sizes(records.manifest.taps)[STEER] - version.layout.size
         vectors = np.memmap(file, np.float32, "r", shape=(len(numbers), size))
         hubs = hub_term(nearest_similarities(vectors, hub.neighbors), hub)
     order = np.argsort(numbers)

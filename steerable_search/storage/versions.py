@@ -1,27 +1,15 @@
 """Versions in the probes collection: a point for each identity space, probe and direction."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from steerable_probes.arrays import normalize
 from steerable_probes.direction import Direction
-from steerable_probes.identity import IdentitySpace
-from steerable_probes.score import VectorLayout
 from steerable_search.errors import MissingCollectionError
 from steerable_search.model.version import TrainedProbe, Version
 from steerable_search.storage.codec import point_id, reader, to_text
 from steerable_search.storage.qdrant.interface import Collection, Json, Point, any_of
 
 DIRECTION = "direction"  # the name of the collection's one vector
-
-
-@dataclass(frozen=True)
-class _StoredVersion:
-    """A version without its probes, under the format's names."""
-
-    identity: IdentitySpace
-    identity_summary: str
-    fold: VectorLayout
-    text_tap: str
 
 
 def save_version(probes: Collection, search: str, version: Version) -> None:
@@ -37,8 +25,7 @@ def save_version(probes: Collection, search: str, version: Version) -> None:
         for value, direction in probe.directions.items():
             points.append(point(DIRECTION, {"probe": name, "value": value}, name, value))
             points[-1].vectors = {DIRECTION: direction.vector}
-    head = version.identity, version.identity_summary, version.layout, version.text_tap
-    text = to_text(_StoredVersion(*head))
+    text = to_text(replace(version, probes={}))
     probes.upsert([*points, point("version", {"probes": list(version.probes), "json": text})])
 
 
@@ -59,8 +46,7 @@ def load_version(probes: Collection, search: str) -> Version:
         raise MissingCollectionError(
             f'the version "{search}" is gone or damaged. Restore the store from a copy.'
         ) from None
-    stored = reader(_StoredVersion)(head["json"])
-    return Version(stored.identity, stored.identity_summary, stored.fold, stored.text_tap, trained)
+    return replace(reader(Version)(head["json"]), probes=trained)
 
 
 def delete_version(probes: Collection, search: str) -> None:

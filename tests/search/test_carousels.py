@@ -25,7 +25,7 @@ def test_keep_holds_a_field_that_has_no_probe(either_shop):
 
 
 def test_ignore_leaves_an_attribute_out_of_the_likeness(make):
-    made = [row | {"group": ""} for row in garments(sizes=["S"])]
+    made = [row | {"group": "", "title": ""} for row in garments(sizes=["S"])]
     catalog = make(made, "color", "material")
 
     def same_color(**options):

@@ -56,7 +56,7 @@ def test_rare_values_and_those_that_come_after_training_are_found_as_stated(make
         results = catalog.search(QUERY, toward=f"color={value}")
         assert ids(results) == [id] and f"Too few photos to learn {value}" in results.notes[0]
         assert id in ids(catalog.search(QUERY, toward=[f"color={value}", "color=blue"], limit=30))
-        assert id in ids(catalog.search(QUERY, away="color=blue", limit=100))
+        assert id in ids(catalog.search(QUERY, away="color=red", limit=100))
         assert id not in ids(catalog.search(QUERY, away=f"color={value}", limit=100))
     catalog.delete([f"P7-red-{size}" for size in "SML"])
     notes = catalog.search(QUERY, toward="color=teal").notes

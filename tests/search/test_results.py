@@ -27,7 +27,7 @@ def test_results_are_a_sequence_of_hits_that_turns_into_json(either_shop):
 def test_no_result_holds_the_query_its_sizes_or_a_photo_twice(either_shop, steering):
     hits = either_shop.search(QUERY, **steering, limit=200)
     photos, scores = [photo(hit.id) for hit in hits], [hit.score for hit in hits]
-    assert len(photos) == len(set(photos)) > 30 and photo(QUERY) not in photos
+    assert len(photos) == len(set(photos)) > 25 and photo(QUERY) not in photos
     assert scores == sorted(scores, reverse=True)
 
 

@@ -75,7 +75,3 @@ def without_secrets(url: str) -> str:
     # A password typed with a bare "/" or "?" in it still ends at the last "@".
     url = re.sub(r"://([^/?#@:]*:(?!\d+/).*|[^/?#]*)@", "://", url, count=1, flags=re.DOTALL)
     return re.sub(r"[?#].*", "?...", url, flags=re.DOTALL)
-
-
-def too_large(limit: int) -> str:
-    return f"it is larger than the limit of {limit / 2**20:,g} MB"

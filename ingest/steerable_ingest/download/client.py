@@ -20,9 +20,8 @@ from typing import IO
 import httpx
 from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_exponential
 
-from steerable_ingest.download import too_large
 from steerable_ingest.download.guard import GuardedNetwork, GuardedTransport
-from steerable_ingest.errors import RowError
+from steerable_ingest.errors import RowError, too_large
 
 PER_HOST = 16  # requests at once
 TIMEOUT = 15  # seconds to connect, and of silence after that

@@ -1,107 +1,107 @@
-"""Calibrate strength 1: how hard to push toward and away, on this catalog's held-out groups."""
+"""Calibrate strength 1 and the weight of titles, on this catalog's held-out groups."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from steerable_probes.arrays import Matrix
-from steerable_probes.fit.identity import ValidationFold
-from steerable_probes.fit.queries import GroundTruth, Queries
-from steerable_probes.metrics import first_hit_ranks, top_columns
-from steerable_probes.score import Calibration, EvidenceCurve, bar_misses, stated_or_predicted
+from steerable_probes.arrays import Indices, Matrix
+from steerable_probes.fit.identity import ValidationFold, kept_share, variants_found
+from steerable_probes.fit.queries import GroundTruth
+from steerable_probes.metrics import mean_with_margin
+from steerable_probes.score import NOTHING, SURE, Calibration, EvidenceCurve
 
-TAUS = (0.015, 0.025, 0.04, 0.06, 0.09, 0.14, 0.2)
-CAPS = (0.25, 0.4, 0.6, 0.9)
-MAX_QUERIES = 800  # of each fold
+LEAD_TAUS = (0.2, 0.1, 0.05)
+MAX_QUERIES = 400  # of each fold
 MIN_VARIANT_QUERIES = 40
-SHORTLIST = 300
-# Finding the variant comes first, but a page of hits that ignore the term looks broken.
-WORTH_OF_PAGE = 0.1
-OPEN_CAP = 0.7
-# A catalog without groups may still have variants, which a harder push than this loses. A probe
-# from few labels is never sure, and needs the harder push to do anything.
-MAX_TAU_WITHOUT_GROUPS = 0.09
-MANY_LABELS = 100
-OPEN_SHARE = 0.9  # of what the hardest push gains
+LOST = 0.01  # the share of right predictions that may be taken for misses
+MIN_GROUPS_TO_TELL, MAX_DIFFERING = 20, 0.02  # the second is room for mislabeled variants
+TITLE_WEIGHTS = (0.11, 0.33)
+# With no variant to find, what is stated to meet the term goes before what is only predicted to.
+TO_OTHER_PRODUCTS = EvidenceCurve(tau=1, cap=1, trust=0.5)
 
 
 def calibrate(
-    truth: GroundTruth, predicted: Matrix, folds: Sequence[ValidationFold]
+    truth: GroundTruth,
+    predicted: Matrix,
+    folds: Sequence[ValidationFold],
+    fields: Collection[Indices] = (),
 ) -> Calibration:
-    """`predicted` holds held-out probabilities for every photo."""
+    """`predicted` holds held-out probabilities for every photo, and `fields` what to keep."""
+    varies = _varies_among_variants(truth)
 
     def curve(toward: bool) -> EvidenceCurve:
-        asked = [truth.variant_queries(fold.queries, toward, MAX_QUERIES) for fold in folds]
-        if sum(map(len, asked)) < MIN_VARIANT_QUERIES:
-            return _fill_the_page(truth, predicted, folds[0], toward)
-        shortlists = [
-            _Shortlist(truth, predicted, fold, queries, EvidenceCurve())
-            for fold, queries in zip(folds, asked, strict=True)
-            if len(queries)
-        ]
-        curves = [EvidenceCurve(tau, cap) for tau in TAUS for cap in CAPS]
-        return max(curves, key=lambda curve: sum(each.merit(curve) for each in shortlists))
+        right = truth.attribute.meets(predicted)[not toward][truth.meets(toward)]
+        curve = Calibration().curve(toward) if varies else TO_OTHER_PRODUCTS
+        curve = replace(curve, floor=_floor(right))
+        if not varies or not any(len(fold.queries) for fold in folds):
+            return curve
+        curves = [replace(curve, lead_tau=tau) for tau in LEAD_TAUS]
+        merits = [_merits(truth, predicted, fold, fields, curves, toward) for fold in folds]
+        every = np.hstack(merits)
+        return curves[every.sum(axis=1).argmax() if every.shape[1] >= MIN_VARIANT_QUERIES else 0]
 
-    return Calibration(toward=curve(True), away=curve(False))
+    return Calibration(curve(True), curve(False), varies)
 
 
-def _fill_the_page(
-    truth: GroundTruth, predicted: Matrix, fold: ValidationFold, toward: bool
-) -> EvidenceCurve:
-    """With no variants to find, push no harder than it takes to fill the page."""
-    everyone = truth.or_guessed(truth.known, predicted)
-    queries = everyone.open_queries(np.arange(len(predicted)), toward, MAX_QUERIES // 2)
+def title_weight(folds: Sequence[ValidationFold], groups: Indices) -> float:
+    """Raise it only while more variants are found, beyond chance."""
+
+    def found(weight: float) -> Matrix:
+        weighted = [replace(f, gallery=replace(f.gallery, title_weight=weight)) for f in folds]
+        return variants_found(weighted, groups)
+
+    chosen, queries = 0.0, np.concatenate([fold.queries for fold in folds])
+    for weight in TITLE_WEIGHTS if len(queries) else ():
+        gain, margin = mean_with_margin(found(weight) - found(chosen), groups[queries])
+        if gain > margin:
+            chosen = weight
+    return chosen
+
+
+def _varies_among_variants(truth: GroundTruth) -> bool:
+    """It does, unless enough groups with two labeled photos say otherwise."""
+    groups = truth.groups[truth.known]
+    labels = np.unique(np.c_[groups, truth.targets[truth.known]], axis=0)
+    kinds = np.bincount(labels[:, 0].astype(np.intp))[np.bincount(groups) > 1]
+    return bool(len(kinds) < MIN_GROUPS_TO_TELL or (kinds > 1).mean() > MAX_DIFFERING)
+
+
+def _floor(right: Matrix) -> float:
+    """`right` holds the chances that were predicted for items which do meet a term."""
+    if not len(right):
+        return 0.0
+    floor = np.quantile(right, LOST) if len(right) * LOST >= 1 else right.min() / 2
+    return round(min(float(floor), 1 - SURE), 5)
+
+
+def _merits(
+    truth: GroundTruth,
+    predicted: Matrix,
+    fold: ValidationFold,
+    fields: Collection[Indices],
+    curves: Sequence[EvidenceCurve],
+    toward: bool,
+) -> Matrix:
+    """For each curve and query, sum what `steer evaluate` measures: the variant first and in the
+    top 10, and the shares of the page that meet the term and that keep the other fields."""
+    queries = truth.variant_queries(fold.queries, toward, MAX_QUERIES)
+    merits = np.zeros((len(curves), len(queries)), np.float32)
     if not len(queries):
-        return EvidenceCurve()
-    shortlist = _Shortlist(truth, predicted, fold, queries, EvidenceCurve(TAUS[-1], OPEN_CAP))
-    shares = {t: shortlist.share(shortlist.scores(EvidenceCurve(t, OPEN_CAP))) for t in (0, *TAUS)}
-    enough = shares[0] + OPEN_SHARE * (max(shares.values()) - shares[0])
-    tau = next((tau for tau in TAUS if shares[tau] >= enough), TAUS[0])
-    if not len(fold.queries) and truth.known.sum() >= MANY_LABELS:
-        tau = min(tau, MAX_TAU_WITHOUT_GROUPS)
-    return EvidenceCurve(tau, OPEN_CAP)
-
-
-class _Shortlist:
-    """Each query's best candidates under a rough curve, with the labels of half the groups hidden.
-
-    The query's own variants are always predicted: a stated one would come first anyway.
-    """
-
-    def __init__(
-        self,
-        truth: GroundTruth,
-        predicted: Matrix,
-        fold: ValidationFold,
-        queries: Queries,
-        rough: EvidenceCurve,
-    ) -> None:
-        def meets(probabilities: Matrix) -> Matrix:
-            return truth.attribute.meets(probabilities)[not queries.toward].T[queries.columns]
-
-        own = truth.groups[queries.rows, None] == truth.groups
-        stated = truth.known & (truth.groups % 2 == 0) & ~own
-        chances = np.where(stated, meets(truth.targets), meets(predicted))
-        base = bar_misses(fold.gallery.scores(queries.rows), stated & (chances == 0), strength=1)
-        is_hit = np.zeros_like(own)
-        is_hit[queries.hits] = True
-
-        short = top_columns(base + rough.evidence(chances), SHORTLIST)
-        best_belief = meets(stated_or_predicted(truth.targets, truth.known, predicted))
-        self._base, self._chances, self._wanted = (
-            np.take_along_axis(each, short, 1) for each in (base, chances, best_belief)
-        )
-        self._hits = tuple(np.nonzero(np.take_along_axis(is_hit, short, 1)))
-
-    def scores(self, curve: EvidenceCurve) -> Matrix:
-        """A curve changes one axis of the dot product, so the others are summed only once."""
-        return self._base + curve.evidence(self._chances)
-
-    def share(self, scores: Matrix) -> float:
-        """Return how much of the top 10 meets the term."""
-        return float(np.take_along_axis(self._wanted, top_columns(scores, 10), 1).mean())
-
-    def merit(self, curve: EvidenceCurve) -> float:
-        scores = self.scores(curve)
-        found = 1 / first_hit_ranks(scores, (self._hits[0], self._hits[1]))
-        return float(found.sum() + WORTH_OF_PAGE * len(scores) * self.share(scores))
+        return merits
+    # The queries' own products are read as predicted: a stated variant would come first anyway.
+    known = truth.known & ~np.isin(truth.groups, truth.groups[fold.queries])
+    chances = truth.attribute.meets(np.where(known[:, None], truth.targets, predicted))[not toward]
+    gallery = replace(
+        fold.gallery,
+        evidence=[curves[0].evidence(chances, known)],
+        misses=[curves[0].misses(chances, known, predicted.max(axis=1))],
+    )
+    meets = truth.or_guessed(truth.known, predicted).meets(toward)
+    for merit, curve in zip(merits, curves, strict=True):
+        top = gallery.pages(queries.rows, queries.columns, curve, leads=True)
+        wanted = meets[top, queries.columns[:, None]] & (top != NOTHING)
+        variant = wanted & (truth.groups[top] == truth.groups[queries.rows, None])
+        merit += variant[:, 0] + 1.0 * variant.any(axis=1) + wanted.mean(axis=1)
+        merit += np.mean(kept_share(queries.rows, top, fields)) if fields else 0
+    return merits

@@ -51,7 +51,9 @@ class GroundTruth:
         rows = rows[self.targets[rows].any(axis=1)]
         places, variants = variant_pairs(self.groups, rows)
         own = self.targets[rows[places]] > 0
-        asked = ~own if toward and self.attribute.kind != "numeric" else own
+        asked = (
+            ~self.meets(True)[rows[places]] if toward and self.attribute.kind != "numeric" else own
+        )
         pairs, columns = np.nonzero(asked & self.meets(toward)[variants])
         width = len(self.attribute.values)
         keys, query = np.unique(places[pairs] * width + columns, return_inverse=True)

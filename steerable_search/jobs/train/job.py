@@ -6,22 +6,25 @@ from dataclasses import replace
 import numpy as np
 
 from steerable_ingest.encoders.encoder import ImageEncoder
+from steerable_probes.arrays import RAW, joined
 from steerable_probes.direction import Direction
 from steerable_probes.eraser import fit_eraser
 from steerable_probes.errors import ProbeError
-from steerable_probes.fit.calibration import calibrate
+from steerable_probes.fit.calibration import TITLE_WEIGHTS, calibrate, title_weight
+from steerable_probes.fit.codes import fit_categories
 from steerable_probes.fit.identity import fit_identity, validation_folds
-from steerable_probes.score import VectorLayout, stated_or_predicted
+from steerable_probes.score import stated_or_predicted
 from steerable_search.errors import TrainingError
 from steerable_search.jobs.train.definition import Definition, checked_name, make_recipe, with_kind
-from steerable_search.jobs.train.probe_fit import ProbeFit
+from steerable_search.jobs.train.probe_fit import ProbeFit, taught_labels, with_shades
 from steerable_search.jobs.train.report import make_report
 from steerable_search.jobs.train.sample import Sample, draw_sample
+from steerable_search.jobs.train.titles import titles_of, with_guessed_groups
 from steerable_search.jobs.train.words import embed_thumbnails, label_by_words
 from steerable_search.model.recipe import Recipe
 from steerable_search.model.report import ProbeReport
 from steerable_search.model.summaries import OnStep
-from steerable_search.model.version import MORE, TrainedProbe, Version
+from steerable_search.model.version import MORE, Category, TrainedProbe, Version
 from steerable_search.storage.connection import Connection
 from steerable_search.storage.records import Records
 from steerable_search.storage.switch import changing_version, install
@@ -59,51 +62,77 @@ def fit_version(
     others = {n: p.recipe for n, p in base.probes.items() if refit and not p.recipe.imported}
     every = {**recipes, **{name: each for name, each in others.items() if name not in recipes}}
     on_step("Reading the catalog")
-    sample = draw_sample(records, list(every.values()))
-
-    fits = {}
+    sample, fits = draw_sample(records, list(every.values())), {}
     for name, recipe in every.items():
-        fits[name] = _fit_probe(records, encoder, sample, name, recipe, on_step)
+        fits[name] = fit_one(records, encoder, sample, name, recipe, on_step)
         if name in recipes and not force:
             _check_gate(name, fits[name])
+    return version_of(records, encoder, base, sample, fits, refit, on_step)
 
-    probes = dict(base.probes)
+
+def version_of(
+    records: Records,
+    encoder: Callable[[], ImageEncoder] | None,  # None where nothing may be embedded
+    base: Version,
+    sample: Sample,
+    fits: Mapping[str, ProbeFit],
+    refit: bool,
+    on_step: OnStep,
+) -> Version:
+    """Fit what the probes share, and calibrate the new ones in it."""
+    probes, taps = dict(base.probes), sample.taps
+    recipes = [p.recipe for p in probes.values()] + [fit.recipe for fit in fits.values()]
+    base = replace(base, probes={}, category=None, titles=titles_of(sample, recipes))
+    if guessed := with_guessed_groups(sample, base.titles):
+        sample = replace(sample, groups=guessed.groups)
+    if sample.category:
+        model = fit_categories(joined(taps, [RAW]), sample.categories, sample.groups)
+        base = replace(base, category=Category(sample.category, model))
+    hubs = np.zeros(len(sample), np.float32)
+    rest, _ = base.read(taps, sample.firsts, joined(taps, [RAW]), hubs)
+
     if refit or not base.identity_summary:
         on_step("Fitting the identity space")
-        fields = next(iter(fits.values())).kept_fields.values()
-        fitted = fit_identity(sample.taps, records.manifest.identity_taps, sample.groups, fields)
+        fields = sample.other_fields(but={recipe.column for recipe in recipes})
+        fields = next((fit.kept_fields for fit in fits.values()), fields)
+        names = records.manifest.identity_taps
+        fitted = fit_identity(taps, names, sample.groups, fields.values(), rest, bool(guessed))
         base = replace(base, identity=fitted.space, identity_summary=fitted.summary)
         probes = {name: replace(probe, eraser=None) for name, probe in probes.items()}
         folds = fitted.folds
     else:
-        folds = validation_folds(sample.taps, sample.groups, base.identity)
+        folds = validation_folds(taps, sample.groups, base.identity, rest)
 
     on_step("Calibrating the strength")
+    # Groups that were guessed from titles cannot judge titles, but their photos have.
+    weight = base.titles and (TITLE_WEIGHTS[-1] if guessed else title_weight(folds, sample.groups))
+    base = replace(
+        base, titles=replace(base.titles, weight=weight) if base.titles and weight else None
+    )
+    folds = [replace(f, gallery=replace(f.gallery, title_weight=weight or 0)) for f in folds]
     for name, fit in fits.items():
-        calibration = calibrate(fit.truth, fit.held_out, folds)
+        truth = replace(fit.truth, groups=sample.groups)
+        calibration = calibrate(truth, fit.held_out, folds, fit.kept_fields.values())
         report = make_report(name, fit, calibration, records.items.count())
         values = [MORE] if fit.attribute.kind == "numeric" else fit.attribute.values
         vectors = map(Direction, fit.directions(fit.recipe.method))
         directions = dict(zip(values, vectors, strict=True))
         probes[name] = TrainedProbe(fit.model, fit.recipe, report, directions)
-    return _assemble(base, probes, sample)
+    probes = {name: _with_eraser(probe, base, sample) for name, probe in probes.items()}
+    return replace(base, probes=probes).laid_out(taps, sample.firsts)
 
 
 def change_probes(records: Records, change: Callable[[Version], dict[str, TrainedProbe]]) -> None:
     """Switch to a version with the already trained probes that `change` picks for the live one."""
     with changing_version(records) as live:
         base = records.version(live)
-        probes = change(base)
-        sample = draw_sample(records, [probe.recipe for probe in probes.values()])
-        if not base.identity_summary:
-            fields = sample.other_fields(but={probe.recipe.column for probe in probes.values()})
-            taps = records.manifest.identity_taps
-            fitted = fit_identity(sample.taps, taps, sample.groups, fields.values())
-            base = replace(base, identity=fitted.space, identity_summary=fitted.summary)
-        install(records, live, _assemble(base, probes, sample), lambda _: None)
+        base = replace(base, probes=change(base))
+        sample = draw_sample(records, [probe.recipe for probe in base.probes.values()])
+        version = version_of(records, None, base, sample, {}, False, lambda _: None)
+        install(records, live, version, lambda _: None)
 
 
-def _fit_probe(
+def fit_one(
     records: Records,
     encoder: Callable[[], ImageEncoder],
     sample: Sample,
@@ -111,7 +140,7 @@ def _fit_probe(
     recipe: Recipe,
     on_step: OnStep,
 ) -> ProbeFit:
-    recipe = with_kind(recipe, sample)
+    recipe = with_shades(with_kind(recipe, sample), sample)
     labels, outside = sample.labels(recipe), None
     if recipe.words:
         on_step("Asking CLIP to label a sample")
@@ -137,13 +166,9 @@ def _check_gate(name: str, fit: ProbeFit) -> None:
         )
 
 
-def _assemble(base: Version, probes: Mapping[str, TrainedProbe], sample: Sample) -> Version:
-    """Give `base` these probes. One that has no eraser gets it, fitted in its identity space."""
-    identity, finished = base.identity(sample.taps), {}
-    centers = [np.zeros(1, np.float32)]
-    for name, probe in probes.items():
-        stated = probe.attribute.encode(sample.labels(probe.recipe))
-        believed = stated_or_predicted(*stated, probe.model.probabilities(sample.taps))
-        centers.append(probe.calibration.evidence(probe.attribute, believed).mean(axis=0))
-        finished[name] = replace(probe, eraser=probe.eraser or fit_eraser(identity, believed))
-    return replace(base, probes=finished, layout=VectorLayout(np.concatenate(centers)))
+def _with_eraser(probe: TrainedProbe, version: Version, sample: Sample) -> TrainedProbe:
+    if probe.eraser:
+        return probe
+    stated = probe.attribute.encode(taught_labels(probe.recipe, sample.labels(probe.recipe)))
+    believed = stated_or_predicted(*stated, probe.model.probabilities(sample.taps))
+    return replace(probe, eraser=fit_eraser(version.identity(sample.taps), believed))

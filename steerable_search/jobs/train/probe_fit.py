@@ -1,6 +1,8 @@
 """One probe, fitted on a sample of the catalog."""
 
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -9,11 +11,12 @@ from steerable_probes.arrays import RAW, Indices, Matrix, joined
 from steerable_probes.attribute import NO, YES, Stated
 from steerable_probes.direction import Method
 from steerable_probes.fit.gate import grade_probe
-from steerable_probes.fit.labels import learnable
+from steerable_probes.fit.labels import MAX_VALUES, MIN_PHOTOS, learnable
 from steerable_probes.fit.probe import fit_directions, fit_probe, with_catalog_prior
 from steerable_probes.fit.queries import GroundTruth
 from steerable_probes.metrics import association
 from steerable_search.jobs.train.sample import Sample
+from steerable_search.model.families import natural_families
 from steerable_search.model.recipe import Recipe
 from steerable_search.storage.items import TapRows
 
@@ -35,8 +38,10 @@ class ProbeFit:
             taps = {name: np.concatenate([taps[name], outside[name]]) for name in taps}
             groups = np.r_[groups, groups.max() + 1 + np.arange(len(recipe.outside))]
             labels = [*labels, *((YES if each.positive else NO,) for each in recipe.outside)]
-        attribute, by_examples = learnable(recipe.kind, labels), bool(recipe.examples)
-        targets, known = attribute.encode(labels)
+        by_examples, taught = bool(recipe.examples), taught_labels(recipe, labels)
+        attribute = learnable(recipe.kind, taught)
+        attribute = replace(attribute, shades=recipe.shades_among(attribute.values))
+        targets, known = attribute.encode(taught)
         counts = targets.sum(axis=1)  # "red/blue" cannot teach a probe that picks one value
         labeled = counts > 0 if recipe.kind == "several" else counts == 1
         model, held_out = fit_probe(taps, attribute, targets, labeled, groups)
@@ -69,3 +74,27 @@ class ProbeFit:
         targets = self.truth.targets
         both = targets.any(axis=1) & (field >= 0)
         return np.stack([self.truth.groups, targets.argmax(axis=1), field])[:, both]
+
+
+def taught_labels(recipe: Recipe, labels: Sequence[Stated]) -> list[Stated]:
+    """A shade with too few photos to be learned teaches its family."""
+    counts = Counter(name for label in labels if isinstance(label, tuple) for name in label)
+    most = counts.most_common(MAX_VALUES - len(recipe.shades_of))
+    common = {name for name, count in most if count >= MIN_PHOTOS}
+
+    def taught(name: str) -> tuple[str, ...]:
+        return (name,) if name in common else recipe.families_in([name]) or (name,)
+
+    return [
+        tuple(sorted({each for name in label for each in taught(name)}))
+        if isinstance(label, tuple)
+        else label
+        for label in labels
+    ]
+
+
+def with_shades(recipe: Recipe, sample: Sample) -> Recipe:
+    """Let "Burgundy" count as red, in a field of colors whose families the user has not named."""
+    labels = () if recipe.families else sample.labels(recipe)
+    counts = Counter(name for label in labels if isinstance(label, tuple) for name in label)
+    return replace(recipe, shades_of=natural_families(counts))

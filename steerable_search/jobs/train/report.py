@@ -1,6 +1,5 @@
 """What a probe's held-out readings say about the catalog and its labels."""
 
-import shlex
 import time
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -12,14 +11,12 @@ from steerable_probes.metrics import association
 from steerable_probes.score import Calibration
 from steerable_search.jobs.train.predictions import predict_items
 from steerable_search.jobs.train.probe_fit import ProbeFit
-from steerable_search.model.families import shades_among
 from steerable_search.model.report import Prediction, ProbeReport, Typical, ValueReport
 
 RARE_LISTED = 200
 ENTANGLED_FROM = 0.2  # Cramér's V
 BEYOND_CHANCE = 3  # standard errors
 MANY_RARE = 20
-VALUES_SUGGESTED = 16
 SHOWN = 6
 DISPUTES_SHOWN = 24
 FEW_PHOTOS = 60
@@ -86,21 +83,12 @@ def _notes(fit: ProbeFit, counts: Mapping[str, int]) -> Iterator[str]:
         yield "Its labels are a model's. The scores measure agreement with CLIP, not the truth."
     if photos < FEW_PHOTOS:
         yield f"With {photos} labeled photos, the scores are rough. More labels will help."
-    rare = len(counts.keys() - grade.auc_by_value.keys())
-    if not recipe.families and (shades := shades_among(counts)):
-        family, folded = max(shades, key=counts.__getitem__), set().union(*shades.values())
-        rest = Counter({name: count for name, count in counts.items() if name not in folded})
-        values = ",".join(name for name, _ in rest.most_common(VALUES_SUGGESTED))
+    unlearned = [n for n in counts if n not in grade.auc_by_value and not recipe.families_in([n])]
+    if len(unlearned) >= MANY_RARE and not recipe.families:
         yield (
-            f"Each name is a value of its own: away from {family} still allows"
-            f' "{shades[family][0]}". To fold names into families, train again with'
-            f" --values {shlex.quote(values)}"
-        )
-    elif rare >= MANY_RARE and not recipe.families:
-        yield (
-            f"{rare:,} of the {len(counts):,} values are not learned, and each name counts as a"
-            ' value of its own: away from red still allows "Dark red". To fold names into'
-            " families, train again with a list such as --values red,blue,green."
+            f"{len(unlearned):,} of the {len(counts):,} values have too few photos to be learned."
+            " To fold names into families, train again with a list such as"
+            " --values 'red,blue=ocean|lagoon'."
         )
     if unseen := [family for family in recipe.families if family not in counts]:
         yield f"No photo was found for: {', '.join(unseen)}."

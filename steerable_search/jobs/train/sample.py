@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from heapq import nsmallest
 
 import numpy as np
@@ -13,6 +14,7 @@ from steerable_ingest.item import Item
 from steerable_probes.arrays import Indices
 from steerable_probes.attribute import Stated
 from steerable_search.errors import TrainingError
+from steerable_search.model.category import CategoryField, find_category
 from steerable_search.model.recipe import Recipe
 from steerable_search.storage.items import TapRows
 from steerable_search.storage.paging import pages
@@ -44,6 +46,20 @@ class Sample:
             stated = {recipe.stated(item) for item in items} - {None}
             labels.append(stated.pop() if len(stated) == 1 and not _is_placeholder(items) else None)
         return labels
+
+    @cached_property
+    def firsts(self) -> list[Item]:
+        """The item that stands for each photo."""
+        return [items[0] for items in self.items]
+
+    @cached_property
+    def category(self) -> CategoryField | None:
+        return find_category(self.firsts)
+
+    @cached_property
+    def categories(self) -> list[str | None]:
+        field = self.category
+        return [field.read(item.fields) if field else None for item in self.firsts]
 
     def without_groups(self, rows: Indices) -> "Sample":
         groups = self.groups.copy()
