@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 
 from steerable_probes.arrays import Indices, Mask, Matrix
 
+NOTHING = -1  # in place of a hit, where a page comes short
+
 
 def first_hit_ranks(scores: Matrix, hits: tuple[Indices, Indices]) -> NDArray[np.float64]:
     """Return the place (from 1) of each query's best hit; `hits` holds queries and their targets.
@@ -24,6 +26,17 @@ def top_columns(scores: Matrix, count: int) -> Indices:
     count = min(count, scores.shape[1])
     top = scores.argpartition(-count, axis=1)[:, -count:]
     return np.take_along_axis(top, np.argsort(-np.take_along_axis(scores, top, 1), axis=1), 1)
+
+
+def best_rows(scores: Matrix, count: int) -> Indices:
+    """Like `top_columns`, for scores of which filters have put many at minus infinity."""
+    scores, places = scores.copy(), np.arange(len(scores))
+    top = np.empty((len(scores), min(count, scores.shape[1])), np.intp)
+    for hits in top.T:  # one place at a time: a partition is many times slower on equal scores
+        best = scores.argmax(axis=1)
+        hits[:] = np.where(np.isfinite(scores[places, best]), best, NOTHING)
+        scores[places, best] = -np.inf
+    return top
 
 
 def auc(scores: NDArray[Any], positive: Mask) -> float:

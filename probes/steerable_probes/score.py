@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from steerable_probes.arrays import Indices, Mask, Matrix, Vector
-from steerable_probes.metrics import top_columns
+from steerable_probes.metrics import NOTHING, best_rows
 
 EPSILON = 0.001
 HARD_FROM = 1  # from this strength on, an item that is known to miss a term is no hit
@@ -21,7 +21,6 @@ SURE = 0.9  # a prediction from this probability on is known
 # first places are ranked with a gentler one.
 LEAD = 2
 HOLD = 0.02  # τ of an attribute that is not steered: a stated mismatch costs 0.14
-NOTHING = -1  # in place of a hit, where a page comes short
 
 
 @dataclass(frozen=True)
@@ -196,11 +195,10 @@ class Gallery:
 
         ranked = scores(curve.tau, is_lead=False)
         if leads and strength:
-            first = top_columns(scores(curve.lead_tau, is_lead=True), LEAD)
-            lifts = 1e4 * np.arange(first.shape[1], 0, -1)
-            np.put_along_axis(ranked, first, np.take_along_axis(ranked, first, 1) + lifts, 1)
-        top = top_columns(ranked, count)
-        return np.where(np.isfinite(np.take_along_axis(ranked, top, 1)), top, NOTHING)
+            first = best_rows(scores(curve.lead_tau, is_lead=True), LEAD)
+            rows, places = np.nonzero(first != NOTHING)
+            ranked[rows, first[rows, places]] = 1e4 * (LEAD - places)
+        return best_rows(ranked, count)
 
 
 def stated_or_predicted(stated: Matrix, known: Mask, predicted: Matrix) -> Matrix:

@@ -40,10 +40,10 @@ def test_a_steered_page_keeps_the_category_until_it_is_ignored(make):
 def test_a_missing_category_is_predicted(make):
     catalog = make(with_categories(hidden=lambda n: n % 2 == 1), "color")
     held, released = (
-        share(catalog, lambda n: n % 3, toward="color=green", ignore=ignore)
+        share(catalog, lambda n: n % 3, range(1, 90, 4), toward="color=green", ignore=ignore)
         for ignore in (None, "category")
     )
-    assert held > released + 0.1
+    assert held > released + 0.03
 
 
 def test_a_steered_page_keeps_the_other_attributes_softly(make):

@@ -8,8 +8,8 @@ import numpy as np
 from steerable_probes.arrays import Indices, Matrix
 from steerable_probes.fit.identity import ValidationFold, kept_share, variants_found
 from steerable_probes.fit.queries import GroundTruth
-from steerable_probes.metrics import mean_with_margin
-from steerable_probes.score import NOTHING, SURE, Calibration, EvidenceCurve
+from steerable_probes.metrics import NOTHING, mean_with_margin
+from steerable_probes.score import SURE, Calibration, EvidenceCurve
 
 LEAD_TAUS = (0.2, 0.1, 0.05)
 MAX_QUERIES = 400  # of each fold

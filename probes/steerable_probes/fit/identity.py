@@ -12,8 +12,8 @@ from steerable_probes.fit.linear import logistic
 from steerable_probes.fit.spaces import Spaces
 from steerable_probes.hub import hub_term, nearest_similarities
 from steerable_probes.identity import Hub, IdentitySpace, Match, SpaceSettings
-from steerable_probes.metrics import first_hit_ranks, top_columns
-from steerable_probes.score import NOTHING, Gallery
+from steerable_probes.metrics import NOTHING, first_hit_ranks, top_columns
+from steerable_probes.score import Gallery
 
 MIN_GROUPS = 8  # with fewer, a held-out score tells nothing
 MAX_QUERIES = 1000  # of each fold

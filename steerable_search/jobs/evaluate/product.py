@@ -3,20 +3,22 @@
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
+from functools import cache
 from itertools import compress
 
 import numpy as np
 
 from steerable_ingest.item import Edit, Item
 from steerable_probes.arrays import Indices
-from steerable_probes.fit.calibration import calibrate
-from steerable_probes.fit.identity import fit_identity, gallery_of
+from steerable_probes.fit.identity import gallery_of
 from steerable_probes.fit.queries import Queries
-from steerable_probes.score import axis_of, bar_misses, stated_or_predicted
-from steerable_search.jobs.evaluate.measures import NOTHING, TOP, barred, top_hits
+from steerable_probes.score import Gallery
+from steerable_search.jobs.evaluate.measures import NOTHING, TOP
 from steerable_search.jobs.evaluate.scratch import photo_of, probe_name, scratch_catalog, with_label
 from steerable_search.jobs.evaluate.split import Split
+from steerable_search.jobs.train.job import version_of
 from steerable_search.model.request import SearchRequest
+from steerable_search.model.version import Version
 from steerable_search.search import search
 from steerable_search.storage import changes
 from steerable_search.storage.paging import pages
@@ -31,27 +33,31 @@ def ranker(
     records: Records, split: Split, through_store: bool, titles: bool
 ) -> AbstractContextManager[Ranker]:
     return (
-        in_scratch_catalog(records, split, titles) if through_store else in_memory(records, split)
+        in_scratch_catalog(records, split, titles)
+        if through_store
+        else in_memory(records, split, titles)
     )
 
 
 @contextmanager
-def in_memory(records: Records, split: Split) -> Iterator[Ranker]:
-    fit, taps, names = split.fit, split.sample.taps, records.manifest.identity_taps
-    identity = fit_identity(taps, names, fit.sample.groups, fit.kept_fields.values())
-    calibration = calibrate(fit.truth, fit.held_out, identity.folds)
-    gallery = gallery_of(identity.space(taps), identity.space.hub)
+def in_memory(records: Records, split: Split, titles: bool) -> Iterator[Ranker]:
+    taps, sample = split.sample.taps, split.catalog(False, titles)
+    version = version_of(records, None, Version(), sample, {"": split.fit}, False, lambda _: None)
+    probe, photos = version.probes[""], gallery_of(version.identity(taps), version.identity.hub)
+
+    @cache
+    def gallery(stated: bool) -> Gallery:
+        items, known = split.catalog(stated, titles).firsts, split.known(stated)
+        labels = [label if known[row] else None for row, label in enumerate(split.labels)]
+        evidence, misses, _ = probe.read(split.predicted, labels)
+        rest, _ = replace(version, probes={}).read(taps, items, photos.identity, photos.hubs)
+        return replace(rest, evidence=[evidence], misses=[misses])
 
     def rank(queries: Queries, stated: bool, strength: float, judged_only: bool) -> Indices:
-        known, attribute = split.known(stated), split.attribute
-        believed = stated_or_predicted(split.truth.targets, known, split.predicted)
-        evidence = [calibration.evidence(attribute, believed)]
-        terms = [{axis_of(attribute, c, queries.toward): strength} for c in queries.columns]
-        scores = replace(gallery, evidence=evidence).scores(queries.rows, terms)
-        if judged_only:
-            scores += barred(split.judged)
-        misses = known & ~split.truth.meets(queries.toward).T[queries.columns]
-        return top_hits(bar_misses(scores, misses, strength), queries)
+        axes = queries.columns + (0 if queries.toward else len(probe.columns))
+        curve, leads = probe.calibration.curve(queries.toward), probe.calibration.varies
+        barred = ~split.judged if judged_only else False
+        return gallery(stated).pages(queries.rows, axes, curve, leads, strength, barred)
 
     yield rank
 

@@ -16,7 +16,7 @@ from steerable_probes.fit.identity import fit_identity, validation_folds
 from steerable_probes.score import stated_or_predicted
 from steerable_search.errors import TrainingError
 from steerable_search.jobs.train.definition import Definition, checked_name, make_recipe, with_kind
-from steerable_search.jobs.train.probe_fit import ProbeFit, taught_labels, with_shades
+from steerable_search.jobs.train.probe_fit import ProbeFit, folded
 from steerable_search.jobs.train.report import make_report
 from steerable_search.jobs.train.sample import Sample, draw_sample
 from steerable_search.jobs.train.titles import titles_of, with_guessed_groups
@@ -140,7 +140,7 @@ def fit_one(
     recipe: Recipe,
     on_step: OnStep,
 ) -> ProbeFit:
-    recipe = with_shades(with_kind(recipe, sample), sample)
+    recipe = with_kind(recipe, sample)
     labels, outside = sample.labels(recipe), None
     if recipe.words:
         on_step("Asking CLIP to label a sample")
@@ -169,6 +169,7 @@ def _check_gate(name: str, fit: ProbeFit) -> None:
 def _with_eraser(probe: TrainedProbe, version: Version, sample: Sample) -> TrainedProbe:
     if probe.eraser:
         return probe
-    stated = probe.attribute.encode(taught_labels(probe.recipe, sample.labels(probe.recipe)))
+    labels = folded(probe.recipe, sample.labels(probe.recipe), probe.attribute.values)
+    stated = probe.attribute.encode(labels)
     believed = stated_or_predicted(*stated, probe.model.probabilities(sample.taps))
     return replace(probe, eraser=fit_eraser(version.identity(sample.taps), believed))

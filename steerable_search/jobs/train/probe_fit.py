@@ -1,7 +1,7 @@
 """One probe, fitted on a sample of the catalog."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -38,7 +38,12 @@ class ProbeFit:
             taps = {name: np.concatenate([taps[name], outside[name]]) for name in taps}
             groups = np.r_[groups, groups.max() + 1 + np.arange(len(recipe.outside))]
             labels = [*labels, *((YES if each.positive else NO,) for each in recipe.outside)]
-        by_examples, taught = bool(recipe.examples), taught_labels(recipe, labels)
+        names = Counter(name for label in labels if isinstance(label, tuple) for name in label)
+        recipe = replace(recipe, shades_of=() if recipe.families else natural_families(names))
+        # A shade with too few photos to be learned teaches its family.
+        most = names.most_common(MAX_VALUES - len(recipe.shades_of))
+        taught = folded(recipe, labels, {name for name, count in most if count >= MIN_PHOTOS})
+        by_examples = bool(recipe.examples)
         attribute = learnable(recipe.kind, taught)
         attribute = replace(attribute, shades=recipe.shades_among(attribute.values))
         targets, known = attribute.encode(taught)
@@ -76,25 +81,15 @@ class ProbeFit:
         return np.stack([self.truth.groups, targets.argmax(axis=1), field])[:, both]
 
 
-def taught_labels(recipe: Recipe, labels: Sequence[Stated]) -> list[Stated]:
-    """A shade with too few photos to be learned teaches its family."""
-    counts = Counter(name for label in labels if isinstance(label, tuple) for name in label)
-    most = counts.most_common(MAX_VALUES - len(recipe.shades_of))
-    common = {name for name, count in most if count >= MIN_PHOTOS}
+def folded(recipe: Recipe, labels: Sequence[Stated], kept: Container[str]) -> list[Stated]:
+    """Replace each name by its family, but for those that are kept or have none."""
 
-    def taught(name: str) -> tuple[str, ...]:
-        return (name,) if name in common else recipe.families_in([name]) or (name,)
+    def fold(name: str) -> tuple[str, ...]:
+        return (name,) if name in kept else recipe.families_in([name]) or (name,)
 
     return [
-        tuple(sorted({each for name in label for each in taught(name)}))
+        tuple(sorted({each for name in label for each in fold(name)}))
         if isinstance(label, tuple)
         else label
         for label in labels
     ]
-
-
-def with_shades(recipe: Recipe, sample: Sample) -> Recipe:
-    """Let "Burgundy" count as red, in a field of colors whose families the user has not named."""
-    labels = () if recipe.families else sample.labels(recipe)
-    counts = Counter(name for label in labels if isinstance(label, tuple) for name in label)
-    return replace(recipe, shades_of=natural_families(counts))
