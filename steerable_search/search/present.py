@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
+from steerable_search.model.placeholders import PLACEHOLDER_HUB
 from steerable_search.model.plan import Plan, Selected, Selection
 from steerable_search.model.results import AttributeValue, Hit, Results
 from steerable_search.model.version import Reading
@@ -45,6 +46,8 @@ def page(plan: Plan, selection: Selection) -> list[Selected]:
 
 def _query_notes(plan: Plan) -> Iterator[str]:
     yield from plan.origin.notes
+    if (plan.origin.hub or 0) > PLACEHOLDER_HUB / 2:
+        yield "The query's photo is a placeholder that many products share, so it says little."
     for name in dict.fromkeys(term.probe.name for term in plan.terms):
         if (own := plan.origin.attributes.get(name)) and not own.stated:
             yield f"The query's {name} is predicted: {own.shown} ({own.probability:.0%})."

@@ -230,7 +230,8 @@ def _steered_queries(
     if request.text is not None:
         using, head, hub = TEXT, TEXT_SCALE * head, 0.0
     elif origin.is_outside:
-        using, hub = version.raw_vector, 0.0
+        using = version.raw_vector
+        hub = float(using == STEER)  # untrained, only placeholders have a hub term
     elif erasers := [probe.eraser for probe in ignored if probe.eraser]:
         head = normalize(combined(erasers)(head))
     held, category, title = _held(version, origin, terms, ignored, request, gently)
