@@ -63,13 +63,7 @@ def print_evaluation(found: Evaluation) -> None:
     for test in found.outside:
         print_photo_test(test)
         say()
-    say(
-        "Below the best alternative:" if found.shortfalls else "No measure is below an alternative."
-    )
-    for line in found.shortfalls[:SHORTFALLS_SHOWN]:
-        say(f"  {line}")
-    if more := len(found.shortfalls[SHORTFALLS_SHOWN:]):
-        say(f"  and {more} more, by less. --json and --html list them all.")
+    _print_shortfalls(found)
     for line in found.notes:
         note(line)
 
@@ -82,6 +76,21 @@ def print_photo_test(test: PhotoTest) -> None:
             [heading, *(f"right {measure}" for measure in measures)],
             ([f"  {r.method}", *(_percent(getattr(r, m)) for m in measures)] for r in test.rows),
         )
+
+
+def _print_shortfalls(found: Evaluation) -> None:
+    if not found.shortfalls:
+        say("No measure is below an alternative.")
+        return
+    print_table(
+        ["Below the best alternative", ">ours", ">best", "by"],
+        (
+            [f"  {s.measure}", f"{s.ours.value:.1%}", f"{s.best.value:.1%}", s.alternative]
+            for s in found.shortfalls[:SHORTFALLS_SHOWN]
+        ),
+    )
+    if more := len(found.shortfalls[SHORTFALLS_SHOWN:]):
+        say(f"  and {more} more, by less. --json and --html list them all.")
 
 
 def _print_steering(found: Evaluation) -> None:

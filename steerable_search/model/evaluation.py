@@ -81,6 +81,16 @@ class PhotoTest:
 
 
 @dataclass(frozen=True)
+class Shortfall:
+    """A measure in which this product is below the best alternative."""
+
+    measure: str  # "page, hidden away, with titles"
+    ours: Estimate
+    best: Estimate
+    alternative: str
+
+
+@dataclass(frozen=True)
 class Evaluation:
     """Without an attribute, only `outside` and `shortfalls` are filled."""
 
@@ -97,5 +107,5 @@ class Evaluation:
     best: tuple[QueryExample, ...] = ()
     worst: tuple[QueryExample, ...] = ()
     outside: tuple[PhotoTest, ...] = ()
-    shortfalls: tuple[str, ...] = ()  # each measure that is below the best alternative, worst first
+    shortfalls: tuple[Shortfall, ...] = ()  # the widest gap first
     notes: tuple[str, ...] = ()

@@ -21,6 +21,7 @@ from steerable_search.model.evaluation import (
     WITH_TITLES,
     Estimate,
     Evaluation,
+    Shortfall,
 )
 from steerable_search.model.recipe import Recipe
 from steerable_search.model.summaries import OnStep
@@ -65,16 +66,14 @@ def sample_for(records: Records, name: str) -> tuple[Sample, Recipe]:
     return sample, with_kind(recipe, sample)
 
 
-def shortfalls(found: Evaluation) -> tuple[str, ...]:
-    """Say where this product is below the best alternative, the widest gap first."""
-    gaps = []
-    for subject, ours, others in _contests(found):
+def shortfalls(found: Evaluation) -> tuple[Shortfall, ...]:
+    """A gap counts if it shows in percentages with one decimal."""
+    below = []
+    for measure, ours, others in _contests(found):
         method = max(others, key=lambda method: others[method].value)
-        own, best = f"{ours.value:.1%}", f"{others[method].value:.1%}"
-        if (gap := others[method].value - ours.value) > 0 and own != best:
-            doubt = ", within the interval" * (gap <= ours.margin)
-            gaps.append((-gap, f"{subject}: {own} against {best} ({method}){doubt}"))
-    return tuple(sentence for _, sentence in sorted(gaps))
+        if round(ours.value, 3) < round(others[method].value, 3):
+            below.append(Shortfall(measure, ours, others[method], method))
+    return tuple(sorted(below, key=lambda each: (each.ours.value - each.best.value, each.measure)))
 
 
 def _contests(found: Evaluation) -> Iterator[tuple[str, Estimate, dict[str, Estimate]]]:
