@@ -12,7 +12,8 @@ ROWS = {
         *(photos.ingest, photos.ingest_large, photos.photo_search),
         *(search.by_id, search.local_mode, interfaces.command, interfaces.http),
         *(nightly.rerun, nightly.stock, nightly.latency, nightly.memory),
-        *(search.million, recall.filters, training.train_million, quality.quality, quality.words),
+        *(search.million, recall.filters, training.train_million),
+        *(quality.quality, quality.outside, quality.words),
     )
 }
 

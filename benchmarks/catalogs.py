@@ -43,12 +43,13 @@ def kept(name, make):
 
 
 def photographed(name="abo", encoder="dinov2", quality="standard"):
-    """Return the store of a real catalog, with color trained."""
+    """Return the store of a real catalog, with color trained if it has that field."""
 
     def make(folder):
         with Catalog.open(folder) as catalog:
             catalog.ingest(data(name) / "catalog.csv", encoder=encoder, quality=quality)
-            catalog.train("color")
+            if "color" in rows_of(name)[0]:
+                catalog.train("color")
 
     return kept(f"{name}-{encoder}-{quality}", make)
 
