@@ -59,8 +59,8 @@ def other_views(
     if len(held_out) < MIN_VIEWS:
         return None
     on_step("Holding out other views")
-    items, labels = [each[0] for each in sample.items], sample.labels(recipe)
-    category, thumbnails = find_category(items), dict[str, bytes]()
+    items, labels, category = sample.firsts, sample.labels(recipe), sample.category
+    thumbnails: dict[str, bytes] = {}
     for page in pages(items):
         thumbnails |= records.photos.thumbnails([item.photo for item in page])
     photos = [photo_of(sample, row, thumbnails.get(i.photo, b"")) for row, i in enumerate(items)]
@@ -162,7 +162,7 @@ def _views(sample: Sample, recipe: Recipe) -> list[int]:
     A `view` field marks them with all but its commonest value. Without one, they are the photos
     of one group that agree in their label, their title and every field that sorts into kinds.
     """
-    fields, rows = [items[0].fields for items in sample.items], has_variants(sample.groups).tolist()
+    fields, rows = [item.fields for item in sample.firsts], has_variants(sample.groups).tolist()
     if marks := Counter(str(each["view"]) for each in fields if "view" in each):
         main = marks.most_common(1)[0][0]
         views = [row for row in rows if str(fields[row].get("view", main)) != main]

@@ -16,7 +16,6 @@ from steerable_probes.fit.groups import at_most
 from steerable_probes.fit.queries import GroundTruth, Queries
 from steerable_search.jobs.train.probe_fit import ProbeFit
 from steerable_search.jobs.train.sample import Sample, stable_hash
-from steerable_search.model.category import find_category
 from steerable_search.model.families import families_of
 from steerable_search.model.recipe import Recipe
 
@@ -35,15 +34,22 @@ class Split:
         seen = [None if held else label for held, label in zip(self.held_out, labels, strict=True)]
         self.fit = ProbeFit(sample.without_groups(np.flatnonzero(self.held_out)), recipe, seen)
         self.sample, self.labels, self.attribute = sample, labels, self.fit.attribute
-        self.truth = GroundTruth(self.attribute, *self.attribute.encode(labels), sample.groups)
+        targets, known = self.attribute.encode(list(map(self._as_learned, labels)))
+        self.truth = GroundTruth(self.attribute, targets, known, sample.groups)
         self.predicted = self.fit.model.probabilities(sample.taps)
-        category = find_category(item for items in sample.items for item in items)
+        category = sample.category
         self.category = None if category and category.column in self.label_fields else category
         # Without a category, or if the attribute is the category, all photos are of one.
-        names = [self.category.read(i[0].fields) if self.category else "all" for i in sample.items]
-        self.categories = _codes(names)
+        self.categories = _codes(sample.categories if self.category else ["all"] * len(sample))
         # The page is ranked among these, since any other hit is neither right nor wrong.
         self.judged: Mask = self.truth.known & (self.categories >= 0)
+
+    def _as_learned(self, label: Stated) -> Stated:
+        """A shade that is too rare to be a value counts as its family."""
+        if not isinstance(label, tuple):
+            return label
+        rare = set(label).difference(self.attribute.values)
+        return (*label, *self.fit.recipe.families_in(rare))
 
     def known(self, stated: bool) -> Mask:
         """Return which photos have their label in the catalog."""
@@ -72,9 +78,9 @@ class Split:
     def label_fields(self) -> set[str]:
         """The attribute's own field, and those that follow it or mostly spell its value out."""
         filled, spelling = Counter[str](), Counter[str]()
-        for items, label in zip(self.sample.items, self.labels, strict=True):
+        for item, label in zip(self.sample.firsts, self.labels, strict=True):
             if isinstance(label, tuple) and self.attribute.kind != "yes-no":
-                cells = {name: _words(cell) for name, cell in items[0].fields.items()}
+                cells = {name: _words(cell) for name, cell in item.fields.items()}
                 filled.update(cells.keys())
                 spelling.update(n for n in cells if any(_words(v) in cells[n] for v in label))
         spelled = {name for name, count in spelling.items() if 2 * count > filled[name]}
@@ -94,7 +100,7 @@ class Split:
     @cached_property
     def titles(self) -> Indices:
         """A code that photos share if their bare titles are equal, or -1."""
-        return _codes([self.bare_title(items[0].fields) for items in self.sample.items])
+        return _codes([self.bare_title(item.fields) for item in self.sample.firsts])
 
     @cached_property
     def _value_words(self) -> set[str]:
@@ -112,10 +118,13 @@ class Split:
         rows = np.flatnonzero(self.held_out & self.judged)
         queries = self.truth.open_queries(rows, toward, MAX_QUERIES)
         offered = np.zeros((self.categories.max() + 1, len(self.attribute.values)), bool)
-        photos, columns = np.nonzero(self.truth.meets(toward) & self.judged[:, None])
+        meets = self.truth.meets(toward)
+        photos, columns = np.nonzero(meets & self.judged[:, None])
         offered[self.categories[photos], columns] = True
-        answerable = np.flatnonzero(offered[self.categories[queries.rows], queries.columns])
-        return self._in_blocks(queries.pick(at_most(answerable, MAX_OPEN_QUERIES)))
+        # A navy photo is blue already.
+        is_change = ~meets[queries.rows, queries.columns]
+        asked = np.flatnonzero(offered[self.categories[queries.rows], queries.columns] & is_change)
+        return self._in_blocks(queries.pick(at_most(asked, MAX_OPEN_QUERIES)))
 
     def _in_blocks(self, queries: Queries) -> list[Queries]:
         """Each block's scores fit in memory."""

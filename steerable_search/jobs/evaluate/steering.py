@@ -60,7 +60,7 @@ def compare_steering(
             f'cannot evaluate "{name}": all items are in one group, so none can be held out. A'
             " group is the variants of one product: check that column."
         )
-    labels, titles = sample.labels(recipe), any("title" in i[0].fields for i in sample.items)
+    labels, titles = sample.labels(recipe), any("title" in item.fields for item in sample.firsts)
     measured: dict[tuple[str, str], dict[str, list[Measures]]] = defaultdict(dict)
     examples: dict[float, tuple[float, QueryExample]] = {}  # one for each group, with its merit
     variant_queries, page_queries = Counter[str](), Counter[str]()
