@@ -234,6 +234,19 @@ class Catalog:
 
         return guessed_groups(self.connection.records())
 
+    @checked
+    def train_all(
+        self, *, refit: bool = False, on_step: OnStep = lambda _: None
+    ) -> dict[str, ProbeReport]:
+        """Train a probe for each field that the photos show, and switch to a version with them.
+
+        Existing probes are trained again. `on_step` is told which fields are skipped, and why.
+        """
+        from steerable_search.jobs.train.discovery import run_train_all
+
+        with translated():
+            return run_train_all(self.connection, refit, on_step)
+
     def rollback(self) -> int:
         """Swap the live version with the previous one, and return the number now live."""
         from steerable_search.storage.switch import roll_back

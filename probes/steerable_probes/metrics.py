@@ -47,6 +47,18 @@ def auc(scores: NDArray[Any], positive: Mask) -> float:
     return float((below + up_to).mean() / 2 / len(negatives))
 
 
+def auc_within(scores: Matrix, positive: Mask, strata: Indices) -> float | None:
+    """Return the mean AUC of the columns over pairs within a stratum, or None with no such pair."""
+    found, weights = [], []
+    for stratum in np.unique(strata):
+        rows = strata == stratum
+        for column, truth in zip(scores[rows].T, positive[rows].T, strict=True):
+            if weight := min(truth.sum(), (~truth).sum()):
+                found.append(auc(column, truth))
+                weights.append(weight)
+    return float(np.average(found, weights=weights)) if found else None
+
+
 def mean_with_margin(values: NDArray[Any], clusters: NDArray[Any]) -> tuple[float, float]:
     """Return the mean and half its 95% interval. Values in one cluster are not independent."""
     mean = float(values.mean())

@@ -19,6 +19,7 @@ COMMANDS = [
     search.search,
     search.sweep,
     evaluate.evaluate,
+    probe.groups,
     manage.info,
     manage.rollback,
     manage.delete,

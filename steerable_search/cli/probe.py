@@ -1,4 +1,4 @@
-"""steer probe"""
+"""steer probe and steer groups"""
 
 from __future__ import annotations
 
@@ -7,7 +7,8 @@ import json
 import shlex
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
@@ -45,7 +46,7 @@ def probe() -> None:
 
 
 @probe.command()
-@click.argument("name")
+@click.argument("name", required=False)
 @click.option("--field", metavar="FIELD", help="Learn from this field, not from the field NAME.")
 @click.option(
     "--values",
@@ -82,21 +83,28 @@ def probe() -> None:
 @click.option("--force", is_flag=True, help="Keep the probe even if it fails the quality gate.")
 @json_option
 @pass_catalog
-def train(catalog: Catalog, name: str, as_json: bool, **options: Any) -> None:
+def train(catalog: Catalog, name: str | None, refit: bool, as_json: bool, **options: Any) -> None:
     """Learn an attribute from a field, from words or from examples.
 
-    With no options, a probe that exists is trained again as it was defined.
+    With no options, a probe that exists is trained again as it was defined. With no NAME, all
+    are, and so is every field that the photos show.
 
     \b
+      steer probe train
       steer probe train color
       steer probe train color --words red,blue,green
       steer probe train striped --positive stripes/ --negative SKU-1,SKU-2,SKU-3
     """
+    if name is None:
+        if given := [key for key, value in options.items() if value]:
+            raise click.UsageError(f"--{given[0]} is for one probe. Give its NAME.")
+        reports = catalog.train_all(refit=refit, on_step=note)
+        return print_json(reports) if as_json else print_reports(list(reports.values()))
     for key in ("positive", "negative"):
         options[key] = split_ids(options[key], catalog.items) or None
     for key in ("values", "words"):
         options[key] = ",".join(options[key]) or None
-    report = catalog.train(name, on_step=note, **options)
+    report = catalog.train(name, refit=refit, on_step=note, **options)
     print_json(report) if as_json else print_report(report)
 
 
@@ -140,15 +148,42 @@ def predict(
 ) -> None:
     """Write each item's predicted and stated value, as CSV."""
     predictions = catalog.probes.predict(name, disagreements=disagreements)
-    write = write_json if as_json else write_csv
-    if output is None:
-        write(predictions, sys.stdout)
-        sys.stdout.flush()  # a closed pipe or a full disk is met here, not at exit
-        return
-    # Excel needs the byte-order mark.
-    encoding = "utf-8" if as_json else "utf-8-sig"
-    with writing(output) as path, path.open("w", encoding=encoding, newline="") as file:
-        write(predictions, file)
+    with _opened(output, for_excel=not as_json) as file:
+        if as_json:
+            return write_json(predictions, file)
+        rows = ((each.id, each.value, each.probability, each.stated) for each in predictions)
+        write_csv(["id", "value", "probability", "stated"], rows, file)
+
+
+@click.command()
+@click.option("--csv", "as_csv", is_flag=True, help="Write a feed of id and group, as CSV.")
+@file_option
+@json_option
+@pass_catalog
+def groups(catalog: Catalog, as_csv: bool, output: Path | None, as_json: bool) -> None:
+    """List the products that titles and photos suggest, in a catalog without groups.
+
+    Training learns from these guesses. To make them the items' groups, correct them and ingest
+    them. --json writes a line of JSON for each item, which is a feed too.
+
+    \b
+      steer groups -o groups.csv
+      steer ingest groups.csv
+    """
+    if as_csv and as_json:
+        raise click.UsageError("give --csv or --json, not both.")
+    guessed = catalog.guessed_groups()
+    if not guessed:
+        note("No groups are guessed: the catalog has its own, or no titles that its photos match.")
+    rows = ((id, group) for group, ids in guessed.items() for id in ids)
+    with _opened(output, for_excel=not as_json) as file:
+        if as_json:
+            file.writelines(json.dumps({"id": id, "group": group}) + "\n" for id, group in rows)
+        elif as_csv or output:
+            write_csv(["id", "group"], rows, file)
+        elif guessed:
+            table = ([group, f"{len(ids):,}", ", ".join(ids)] for group, ids in guessed.items())
+            print_table(["group", ">items", "ids"], table)
 
 
 @probe.command()
@@ -208,7 +243,7 @@ def print_report(report: ProbeReport) -> None:
 
 def print_reports(reports: list[ProbeReport]) -> None:
     if not reports:
-        return note("There are no probes. Train one with: steer probe train FIELD")
+        return note("There are no probes. Train them with: steer probe train")
     print_table(["probe", "kind", ">photos", ">AUC", "trained", "values"], map(_row, reports))
 
 
@@ -226,15 +261,25 @@ def _when(report: ProbeReport) -> str:
     return time.strftime("%Y-%m-%d %H:%M", time.localtime(report.trained_at))
 
 
-def write_csv(predictions: Iterable[Prediction], file: TextIO) -> None:
+@contextmanager
+def _opened(output: Path | None, for_excel: bool) -> Iterator[TextIO]:
+    if output is None:
+        yield sys.stdout
+        sys.stdout.flush()  # a closed pipe or a full disk is met here, not at exit
+        return
+    encoding = "utf-8-sig" if for_excel else "utf-8"  # Excel needs the byte-order mark
+    with writing(output) as path, path.open("w", encoding=encoding, newline="") as file:
+        yield file
+
+
+def write_csv(header: list[str], rows: Iterable[Iterable[object]], file: TextIO) -> None:
     from steerable_ingest.values import spreadsheet_safe
 
     shown = printable if file is sys.stdout else str
     # Quotes keep "a;=1" one cell in a spreadsheet that splits at ";".
     writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
-    writer.writerow(["id", "value", "probability", "stated"])
-    for each in predictions:
-        cells = (each.id, each.value, each.probability, each.stated)
+    writer.writerow(header)
+    for cells in rows:
         writer.writerow(spreadsheet_safe(shown(c)) if isinstance(c, str) else c for c in cells)
 
 

@@ -1,7 +1,8 @@
 """Make a recipe from what the user says an attribute is."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -23,6 +24,12 @@ from steerable_search.storage.records import Records
 MAX_EXAMPLES = 2000  # on each side
 MOSTLY = 0.9  # of a field's cells decide its kind, whatever the odd "unknown" or "red/blue" says
 
+# "Colour", "fashion_color" or "attribute_pa_color", but not "frame color" or "color code".
+_COLOR = re.compile(
+    r"(?:fashion|attributes?|attr|pa|product|variant|option|custom|field|meta|base|main|primary)*"
+    r"(?:colou?rs?|farbe|couleur|colore|kleur)(name|family|way)?"
+)
+
 ExampleSource = str | os.PathLike[str] | bytes  # an item's id, a file, a folder or a file's content
 Examples = ExampleSource | Iterable[ExampleSource]
 
@@ -40,9 +47,13 @@ class Definition:
     local_files: bool = True
 
 
+def is_probe_name(name: str) -> bool:
+    return 0 < len(name) <= 100 and set(name).isdisjoint("=@")
+
+
 def checked_name(name: str) -> str:
     spelled = field_name(name)
-    if not 0 < len(spelled) <= 100 or set(spelled) & set("=@"):
+    if not is_probe_name(spelled):
         raise UsageError(
             f'"{name}" cannot name a probe: use up to 100 characters, without "=" or "@". To learn'
             " from a field of that name, give the probe another, and name the field with --field."
@@ -60,16 +71,27 @@ def make_recipe(records: Records, name: str, given: Definition, earlier: Recipe 
         return replace(_from_examples(records, given), method=method)
     if earlier and not (earlier.imported or given.field or given.values or given.words):
         return replace(earlier, method=method)
+    own = (color_field(records.fields(fresh=True)) if name == "color" else None) or name
     if given.words:
-        column = known_field(given.field, records.fields) if given.field else name
+        column = known_field(given.field, records.fields) if given.field else own
         return Recipe(column, families=parse_families(given.words), words=True, method=method)
     try:
-        column = known_field(given.field or name, records.fields)
+        column = known_field(given.field or own, records.fields)
     except NotFoundError as error:
         hint = "Without labels, use --words, or --positive and --negative."
         raise NotFoundError(f"{error} {hint}") from None
     families = parse_families(given.values) if given.values else {}
     return Recipe(column, families=families, method=method)
+
+
+def color_field(fields: Collection[str]) -> str | None:
+    """Return the one field that plainly is the color: "colour" rather than "colour_name"."""
+    if "color" in fields:
+        return "color"
+    found = {f: _COLOR.fullmatch(re.sub(r"\(.*|[\W_]", "", f)) for f in fields}
+    plain = [field for field, match in found.items() if match and not match[1]]
+    likely = plain or [field for field, match in found.items() if match]
+    return likely[0] if len(likely) == 1 else None
 
 
 def with_kind(recipe: Recipe, sample: Sample) -> Recipe:

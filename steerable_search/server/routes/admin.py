@@ -118,6 +118,14 @@ def export_probe(name: str, service: TheService) -> Response:
     return Response(service.catalog.probes.export(name), media_type="application/json")
 
 
+@router.get("/groups", response_class=JsonLinesResponse)
+def guessed_groups(no_options: Annotated[Options, Query()], service: TheService) -> Response:
+    """The groups that titles and photos suggest, as a feed: a line of JSON for each item."""
+    guessed = service.catalog.guessed_groups()
+    rows = [{"id": id, "group": group} for group, ids in guessed.items() for id in ids]
+    return JsonLinesResponse([msgspec.json.Encoder().encode_lines(rows)])
+
+
 async def _ingest(
     service: Service, response: Response, rows: list[Row], source: str = ""
 ) -> IngestResult:

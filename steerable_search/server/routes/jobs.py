@@ -4,6 +4,7 @@ import asyncio
 import os
 import shutil
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated, Any
@@ -16,6 +17,7 @@ from pydantic_core import to_json
 from steerable_ingest.download import is_url
 from steerable_ingest.job import is_within
 from steerable_probes.direction import Method
+from steerable_search.errors import UsageError
 from steerable_search.model.arguments import parse_mapping
 from steerable_search.model.evaluation import MAX_SPLITS
 from steerable_search.model.request import listed
@@ -63,9 +65,9 @@ class UploadedFeed(FeedOptions):
 
 
 class Training(JsonBody):
-    """Examples are ids of items."""
+    """Examples are ids of items. With no name, every field that the photos show is trained."""
 
-    name: str
+    name: str | None = None
     field: str | None = None
     values: Names | None = None
     words: Names | None = None
@@ -132,9 +134,16 @@ async def start_ingest_of_upload(
 
 @router.post("/jobs/train", status_code=202)
 def start_training(body: Training, service: TheService, start: Start) -> Job:
-    """Train a probe, and switch to a version that has it."""
-    train = service.catalog.train
-    return start("train", lambda run: train(**given(body), local_files=False, on_step=run.step))
+    """Train a probe, or all that the photos allow, and switch to a version that has them."""
+    catalog, options = service.catalog, given(body)
+    train: Callable[..., object]
+    if body.name is not None:
+        train = partial(catalog.train, **options, local_files=False)
+    elif named := [key for key, value in options.items() if value and key != "refit"]:
+        raise UsageError(f'"{named[0]}" is for one probe. Give its "name".')
+    else:
+        train = partial(catalog.train_all, refit=body.refit)
+    return start("train", lambda run: train(on_step=run.step))
 
 
 @router.post("/jobs/evaluate", status_code=202)
