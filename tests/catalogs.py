@@ -38,3 +38,9 @@ def garments(products=40, sizes=SIZES, seed=0):
                 for place, size in enumerate(sizes)
             ]
     return rows
+
+
+def without_groups():
+    """Garments in one size, whose products only their titles name."""
+    rows = garments(sizes=["S"])
+    return [row | {"group": "", "title": f"The style{row['group']} tee"} for row in rows]

@@ -107,10 +107,10 @@ def _holds_lists(cells: Iterable[Value]) -> bool:
     """Tell "Tees, Sale" from "Food, Drink & Tobacco", whose parts never appear apart."""
     before = defaultdict(set)
     for cell in set(map(str, cells)):
-        previous = ""
-        for path in _paths(cell, is_list=True):
-            if previous and not _kind(path):
-                return True
+        previous, paths = "", _paths(cell, is_list=True)
+        if paths[1:] and not all(map(_kind, paths)):
+            return True
+        for path in paths:
             before[path[0]].add(previous)
             previous = path[-1]
     return any(len(names) > 1 for names in before.values())

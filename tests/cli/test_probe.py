@@ -4,7 +4,9 @@ import json
 import random
 from pathlib import Path
 
-from tests.catalogs import garments
+import pytest
+
+from tests.catalogs import garments, without_groups
 
 
 def test_train_reports_labels_rare_values_and_entangled_fields(steer, feed):
@@ -87,3 +89,37 @@ def test_an_unknown_probe_leaves_the_output_file_alone(steer, shared_store):
     Path("kept.csv").write_text("kept")
     steer("probe", "predict", "colr", "-o", "kept.csv", status=1)
     assert Path("kept.csv").read_text() == "kept"
+
+
+def test_with_no_name_every_field_that_the_photos_show_is_trained(steer, feed):
+    steer("ingest", *feed(garments(sizes=["S"])))
+    assert "Give its NAME" in steer("probe", "train", "--values", "red,blue", status=2).stderr
+    trained = steer("probe", "train")
+    assert "heel_height" in trained.stdout and "Skipped price" in trained.stderr
+    assert steer.json("probe", "train")["color"]["kind"] == "one-of"
+
+
+def test_an_ingest_reports_a_placeholder(steer, feed):
+    rows = garments(6, sizes=["S"])
+    ingested = steer("ingest", *feed([row | {"vector": rows[0]["vector"]} for row in rows]))
+    assert "6 products share the photo" in ingested.output
+
+
+@pytest.mark.parametrize("form", [["-o", "groups.csv"], ["--json", "-o", "groups.jsonl"]])
+def test_guessed_groups_are_listed_and_can_be_fed_back(steer, feed, form):
+    steer("ingest", *feed(without_groups()))
+    assert "P1-black-S, P1-green-S, P1-red-S" in steer("groups").stdout
+    steer("groups", *form)
+    steer("ingest", form[-1])
+    hits = steer.json("search", "P1-red-S", "--where", "group=group-P1-black-S")["hits"]
+    assert {hit["id"] for hit in hits} == {"P1-black-S", "P1-green-S"}
+    listed = steer("groups")
+    assert not listed.stdout and "No groups are guessed" in listed.stderr
+
+
+def test_guessed_groups_are_safe_in_a_spreadsheet(steer, feed):
+    rows = without_groups()
+    rows[0]["id"] = "=1+1"
+    steer("ingest", *feed(rows))
+    assert '\n"\'=1+1",' in steer("groups", "--csv").stdout
+    assert '{"id": "=1+1",' in steer("groups", "--json").stdout

@@ -3,8 +3,9 @@ import threading
 
 import pytest
 
+from steerable_search import Catalog
 from steerable_search.server.jobs import MAX_UNFINISHED
-from tests.catalogs import garments
+from tests.catalogs import garments, without_groups
 from tests.server.shop import ADMIN_KEY, ITEM, finished, message
 
 
@@ -132,3 +133,20 @@ def test_many_small_writes_bring_the_index_up_to_date(admin, catalog, monkeypatc
     assert not optimized.is_set()
     admin.patch(f"/items/{ITEM}", json={"price": 2})
     assert optimized.wait(30)
+
+
+def test_a_training_with_no_name_trains_what_the_photos_show(admin):
+    assert admin.post("/jobs/train", json={"field": "color"}).status_code == 422
+    trained = finished(admin, admin.post("/jobs/train", json={}))["result"]
+    assert trained["material"]["name"] == "material" and "price" not in trained
+    assert set(admin.get("/info").json()["probes"]) == set(trained)
+
+
+def test_guessed_groups_are_a_feed_for_the_admin(serve, tmp_path):
+    with Catalog.open(tmp_path / "ungrouped") as catalog:
+        catalog.ingest(without_groups())
+        client = serve(catalog, key=ADMIN_KEY)
+        assert client.get("/groups", headers={"X-API-Key": ""}).status_code == 401
+        rows = [json.loads(line) for line in client.get("/groups").iter_lines()]
+        assert client.post("/items", json={"items": rows}).json()["updated"] == 120
+        assert catalog.items["P1-red-S"].group == catalog.items["P1-green-S"].group != ""

@@ -5,6 +5,7 @@ import pytest
 
 from steerable_ingest.item import Item
 from steerable_search import Catalog
+from steerable_search.jobs.ingest import placeholders as notes
 from steerable_search.model.placeholders import count_products, is_placeholder
 from steerable_search.storage import items as stored_items
 from steerable_search.storage import paging, publish
@@ -126,8 +127,31 @@ def test_a_crash_while_the_others_are_marked_is_repaired(catalog, monkeypatch):
 
 
 def test_a_write_does_not_read_all_that_share_the_photo(catalog, monkeypatch):
-    catalog.ingest(clothes() + coming_soon(range(3000)))
-    original, read = stored_items._item, []
+    original, read, counts = stored_items._item, [], []
     monkeypatch.setattr(stored_items, "_item", lambda point: read.append(1) or original(point))
-    catalog.ingest([*coming_soon([3000]), {"id": "new", "vector": np.ones(48)}])
-    assert 0 < len(read) < 1000 and not ranks_high(catalog)
+    for count in (300, 1500):
+        catalog.ingest(clothes() + coming_soon(range(count)))
+        read.clear()
+        catalog.ingest([*coming_soon([count]), {"id": count, "vector": np.ones(48) + count}])
+        counts.append(len(read))
+    assert 0 < counts[1] <= counts[0] + 10 and not ranks_high(catalog)
+
+
+@pytest.mark.parametrize("kept", [notes.KEPT, 10])
+def test_an_ingest_names_the_photo_and_counts_its_products(catalog, monkeypatch, kept):
+    monkeypatch.setattr(notes, "KEPT", kept)
+    assert catalog.ingest(clothes() + coming_soon(range(4))).notes == []
+    for _ in ("changed", "unchanged"):
+        (note,) = catalog.ingest(clothes() + coming_soon(range(7))).notes
+        assert note.startswith('7 products share the photo "soon.png"')
+
+
+def test_a_dry_run_and_a_small_write_report_it_too(catalog):
+    rows = [
+        row | {"image": "https://me:secret@shop.example/a.png"} for row in coming_soon(range(300))
+    ]
+    (note,) = catalog.ingest(rows, dry_run=True).notes
+    assert note.startswith("300 products") and "shop.example/a.png" in note and "secret" not in note
+    catalog.ingest(rows)
+    assert catalog.ingest(coming_soon([300])).notes[0].startswith("At least 200 products")
+    assert catalog.ingest(clothes()).notes == []

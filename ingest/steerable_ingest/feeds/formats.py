@@ -136,6 +136,8 @@ def _prepare_google(record: Record) -> None:
         cells.setdefault("available", cells["availability"])
     if not cells.get("category") and cells.get("google_product_category"):
         cells["category"] = cells["google_product_category"]
+    has_groups = not {"item_group_id", "item group id"}.isdisjoint(record.table.columns)
+    record.stands_alone = has_groups and cells.get("group") is None
     others = set(comma_list(cells.get("additional_image_link")))
     record.extra_photos = len(others - {str(cells.get("image"))})
 

@@ -62,9 +62,10 @@ def _complete(record: Record, index: Index) -> None:
     inherit(cells, {k: cell for k, cell in parent.items() if not _NOT_INHERITED.search(k)})
     if "visibility" in parent:
         cells["visibility"] = parent["visibility"]
-    if group or "configurable_variations" in cells:
-        cells["group"] = group
     visible = stated(cells, "visibility", _VISIBILITY)
+    if group:  # otherwise its stored group stays, since only a parent's row can name one
+        cells["group"] = group
+    record.stands_alone = not group and "configurable_variations" in cells and visible is not False
     if visible is False and not group:  # a child, perhaps, whose parent the feed does not show
         if record.table.cut_short:
             record.problem = (

@@ -36,6 +36,7 @@ class Row:
     image: bytes | None = None  # an image file's content, in place of a location
     vector: NDArray[np.float32] | None = None  # a supplied embedding, in place of an image
     checks: Checks | None = None  # what a shop's `available` was derived from
+    stands_alone: bool = False  # whether its shop's export shows it as a product without variants
 
     @property
     def has_image(self) -> bool:
@@ -80,7 +81,7 @@ def build_row(record: Record, place: Place) -> Row:
         cells["image"] = as_text(photos)
     vector = vector if record.vector is None else record.vector
     vector = None if vector is None else as_vector(vector)
-    return Row(cells["id"], cells, place, image=image, vector=vector, checks=record.checks)
+    return Row(cells["id"], cells, place, "", image, vector, record.checks, record.stands_alone)
 
 
 def build_rejection(record: Record, place: Place, cause: str) -> Rejection:

@@ -48,6 +48,7 @@ class Record:
     extra_photos: int = 0  # further photos that its own cells list
     base: str = ""  # in place of the table's
     checks: Checks | None = None  # as in Row
+    stands_alone: bool = False  # as in Row
 
 
 @dataclass(eq=False)

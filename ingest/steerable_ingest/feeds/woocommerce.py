@@ -62,6 +62,8 @@ def _complete(record: Record, index: Index) -> None:
     cells["id"] = next(iter(_keys(cells)), ":".join(options) if group else None)
     if "parent" in cells:
         cells["group"] = group or None
+    kind = as_text(cells.get("type")).lower()
+    record.stands_alone = "variation" not in kind if kind else "parent" in cells and not key
     if cells.get("external url"):
         cells["link"] = cells["external url"]
     if "regular price" in cells or cells.get("sale price"):

@@ -45,9 +45,11 @@ class Worker:
         on_progress: Callable[[IngestSummary], None] | None = None,
         on_rejection: Callable[[Rejection], None] | None = None,
         stop: threading.Event | None = None,
+        on_item: Callable[[Item], None] = lambda item: None,  # changed or not
     ) -> None:
         self._feed, self._sink, self._options = feed, sink, options
         self._on_progress, self._on_rejection, self._stop = on_progress, on_rejection, stop
+        self._on_item = on_item
         self._summary = IngestSummary(feed.format, feed.size, dry_run=options.dry_run)
         self._ledger = Ledger()
         self._writer = BatchWriter(sink, self._summary)
@@ -195,8 +197,12 @@ class Worker:
             return
         cells = stored.fields | cells if stored else cells
         fields = {name: value for name, value in cells.items() if value is not None}
+        if row.stands_alone:  # a stored group stays: the file may lack the product's other rows
+            fields.setdefault("group", row.id)
         source = self._options.source or (stored.source if stored else "")
-        self._writer.add(entry, Item(row.id, fields, photo, source, location, stamp))
+        item = Item(row.id, fields, photo, source, location, stamp)
+        self._writer.add(entry, item)
+        self._on_item(item)
 
     def _advance(self, timeout: float) -> None:
         if self._stop and self._stop.is_set():

@@ -21,6 +21,7 @@ from steerable_ingest.job import IngestOptions, IngestSummary
 from steerable_ingest.values import field_name
 from steerable_ingest.worker.pipeline import Worker
 from steerable_search.errors import IngestError, UsageError, did_you_mean
+from steerable_search.jobs.ingest.placeholders import PlaceholderNotes
 from steerable_search.model.summaries import IngestResult
 from steerable_search.storage import changes
 from steerable_search.storage.connection import Connection
@@ -74,14 +75,28 @@ def run_ingest(
         sink = CatalogSink(connection, model, () if records else unindexed)
         rejects = None if options.dry_run else rejects
         on_rejection = stack.enter_context(rejects_file(rejects)) if rejects else None
-        worker = Worker(rows, sink, model, options, downloader, on_progress, on_rejection, stop)
+        placeholders = PlaceholderNotes()
+        worker = Worker(
+            rows,
+            sink,
+            model,
+            options,
+            downloader,
+            on_progress,
+            on_rejection,
+            stop,
+            placeholders.see,
+        )
         result = IngestResult(**vars(worker.run()))
 
     result.rejects_file = str(rejects) if rejects and result.rejected else None
     records = connection.existing()
     result.items = records.items.count() if records else 0
-    if records and not (result.dry_run or result.stopped):
+    if result.dry_run:
+        result.notes += placeholders.of_dry_run()
+    elif records and not result.stopped:
         sweep_if_alone(connection)
+        result.notes += placeholders.of_stored(records, result.rows)
         result.notes += [*_retraining_notes(records), *_index_notes(records, index)]
         if result.rows >= result.items / 2:
             result.groups_with_two_photos = _count_groups_with_two_photos(records)
