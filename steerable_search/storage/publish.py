@@ -25,7 +25,7 @@ from steerable_search.storage.records import Records
 
 HubsOf = Callable[[list[str]], Vector]  # the hub terms of some photos
 # Texts and outside photos are ranked with no hub term, on vectors of their own. There a
-# placeholder's vector is shortened. It keeps its direction, for a search that starts from it.
+# placeholder's vector is shortened. It keeps its direction and hub term, for a search from it.
 FADED = 0.01
 
 
@@ -133,7 +133,9 @@ def _points(
     points = listing_points(version, items, replace(photos, hubs=hubs))
     for point in points:
         if point.payload["photo"] in placeholders:
-            point.vectors = {n: v if n == STEER else FADED * v for n, v in point.vectors.items()}
+            for name in point.vectors.keys() - {STEER}:
+                vector = point.vectors[name]
+                vector[np.arange(len(vector)) != len(vector) - version.layout.size] *= FADED
     return points
 
 

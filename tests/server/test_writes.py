@@ -136,7 +136,7 @@ def test_many_small_writes_bring_the_index_up_to_date(admin, catalog, monkeypatc
 
 
 def test_a_training_with_no_name_trains_what_the_photos_show(admin):
-    assert admin.post("/jobs/train", json={"field": "color"}).status_code == 422
+    assert admin.post("/jobs/train", json={"field": "color"}).status_code == 400
     trained = finished(admin, admin.post("/jobs/train", json={}))["result"]
     assert trained["material"]["name"] == "material" and "price" not in trained
     assert set(admin.get("/info").json()["probes"]) == set(trained)
@@ -146,7 +146,7 @@ def test_guessed_groups_are_a_feed_for_the_admin(serve, tmp_path):
     with Catalog.open(tmp_path / "ungrouped") as catalog:
         catalog.ingest(without_groups())
         client = serve(catalog, key=ADMIN_KEY)
-        assert client.get("/groups", headers={"X-API-Key": ""}).status_code == 401
+        assert serve(catalog).get("/groups").status_code == 403
         rows = [json.loads(line) for line in client.get("/groups").iter_lines()]
         assert client.post("/items", json={"items": rows}).json()["updated"] == 120
         assert catalog.items["P1-red-S"].group == catalog.items["P1-green-S"].group != ""

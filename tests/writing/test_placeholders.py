@@ -155,3 +155,12 @@ def test_a_dry_run_and_a_small_write_report_it_too(catalog):
     catalog.ingest(rows)
     assert catalog.ingest(coming_soon([300])).notes[0].startswith("At least 200 products")
     assert catalog.ingest(clothes()).notes == []
+
+
+def test_a_search_from_a_placeholder_says_so(catalog):
+    catalog.ingest(clothes() + coming_soon(range(5)))
+    catalog.train("color")
+    for options in ({}, {"version": "plain"}):
+        results = catalog.search("X1", **options)
+        assert results[0].id == QUERY and "placeholder" in " ".join(results.notes)
+    assert not catalog.search(QUERY).notes
