@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any
 
-from msgspec import DecodeError, Meta
+from msgspec import Meta
 
 from steerable_probes.activation.vector import FOLDS, SteeringVector, fit_vector, shared_scale
 from steerable_probes.errors import ProbeError
@@ -18,12 +18,12 @@ from steerable_search.errors import NotFoundError, StoreError, UsageError
 from steerable_search.lm.model import RUNNING, TEMPERATURE, LanguageModel, calibrate
 from steerable_search.model.arguments import checked
 from steerable_search.model.request import MAX_STRENGTH, SearchOptions, Terms, parse_terms
-from steerable_search.storage.codec import from_text, point_id, to_text
-from steerable_search.storage.manifest import LM, collection_name
+from steerable_search.storage.codec import point_id, reader, to_text
+from steerable_search.storage.manifest import LM, LM_KIND, collection_name
 from steerable_search.storage.qdrant import open_store
-from steerable_search.storage.qdrant.interface import Point, Store
+from steerable_search.storage.qdrant.interface import CheckedCollection, Point, Store
 
-FORMAT, KIND = 1, "steering-vector"
+FORMAT = 1
 MAX_EXAMPLES = 1000
 Examples = str | os.PathLike[str] | Iterable[str]
 Model = str | Path | LanguageModel
@@ -92,12 +92,12 @@ class Vectors:
         trained = TrainedVector(name, model.name, model.fingerprint, vector, toward, away)
         # In the payload, since a collection's vectors have one size and models have many.
         point = Point(
-            point_id(KIND, name), {"kind": KIND, "format": FORMAT, "json": to_text(trained)}
+            point_id(LM_KIND, name), {"kind": LM_KIND, "format": FORMAT, "json": to_text(trained)}
         )
         with self._open() as store:
             if self._collection not in store.names():
                 store.create(self._collection, {}, {})
-            store.collection(self._collection).upsert([point])
+            self._points(store).upsert([point])
         return trained
 
     @checked
@@ -164,7 +164,7 @@ class Vectors:
     def delete(self, name: str) -> None:
         trained = self.get(name)
         with self._open() as store:
-            store.collection(self._collection).delete([point_id(KIND, trained.name)])
+            self._points(store).delete([point_id(LM_KIND, trained.name)])
 
     def _terms(self, options: SearchOptions) -> list[tuple[TrainedVector, float]]:
         """Return each vector with its signed strength."""
@@ -192,19 +192,19 @@ class Vectors:
                 " another with --store."
             ) from None
 
+    def _points(self, store: Store) -> CheckedCollection:
+        return CheckedCollection(store.collection(self._collection))
+
     def _load(self, create: bool = False) -> dict[str, TrainedVector]:
         payloads = []
         with self._open(create) as store, suppress(errors.MissingCollectionError):
-            payloads = [point.payload for point in store.collection(self._collection).scroll()]
-        if any(each.get("kind") != KIND or each["format"] > FORMAT for each in payloads):
+            payloads = [point.payload for point in self._points(store).scroll()]
+        if any(each.get("kind") != LM_KIND or each["format"] > FORMAT for each in payloads):
             raise StoreError(
                 f'the collection "{self._collection}" holds other data or a newer format, so it is'
                 " left alone. Upgrade steerable-search, or choose another name with --catalog."
             )
-        try:
-            vectors = [from_text(payload["json"], TrainedVector) for payload in payloads]
-        except DecodeError as error:
-            raise StoreError(f"a vector is damaged ({error}). Restore a backup.") from error
+        vectors = [reader(TrainedVector)(payload["json"]) for payload in payloads]
         return {trained.name: trained for trained in vectors}
 
 

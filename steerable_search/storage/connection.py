@@ -15,6 +15,8 @@ from steerable_search.storage.codec import point_id
 from steerable_search.storage.items import ITEM_INDEXES
 from steerable_search.storage.listings import listing_indexes
 from steerable_search.storage.manifest import (
+    FORMAT,
+    MIGRATION,
     Copying,
     Manifest,
     Slot,
@@ -59,10 +61,17 @@ class Connection:
             return self._records
         with self._lock:
             try:
-                self._records = self._records or Records.open(self.store(), self.name)
+                self._records = self._records or open_records(self.store(), self.name)
             except NotFoundError:
                 return None
             return self._records
+
+    def unmigrated(self) -> Records | None:
+        """Return the records for reading, if they have an older format."""
+        from steerable_search.storage.migrations import OldRecords
+
+        old = OldRecords.open(self.store(), self.name)
+        return old if old and old.manifest.format < FORMAT else None
 
     def _required_records(self) -> Records:
         if records := self.existing():
@@ -101,6 +110,16 @@ class Connection:
                 store.close()
 
 
+def open_records(store: Store, catalog: str) -> Records | None:
+    """Return a catalog in the current format, or None if there is none."""
+    records = Records.open(store, catalog)
+    if records and (records.manifest.format < FORMAT or collections_of(store, catalog, MIGRATION)):
+        from steerable_search.storage.migrations import migrate  # which no other search needs
+
+        return migrate(records)
+    return records
+
+
 def create_records(
     store: Store,
     catalog: str,
@@ -121,7 +140,7 @@ def create_records(
     }
     for name in sorted(found):
         if probes not in found or name not in wanted or _holds_data(store, name, live):
-            if made_meanwhile := Records.open(store, catalog):
+            if made_meanwhile := open_records(store, catalog):
                 return made_meanwhile
             raise StoreError(
                 f'the collection "{name}" belongs to no catalog, so it is left alone. Choose'
@@ -132,7 +151,7 @@ def create_records(
             store.drop(name)
     for name, (vectors, indexes) in wanted.items():
         _ensure(store, name, vectors, indexes)
-    if made_meanwhile := Records.open(store, catalog):
+    if made_meanwhile := open_records(store, catalog):
         return made_meanwhile
     save_version(records.probes, live.collection, version)
     records.write_manifest(records.manifest)

@@ -2,19 +2,21 @@
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import msgspec
 
 from steerable_ingest.encoders import Fingerprint
 from steerable_ingest.item import RAW
 from steerable_search.errors import MissingCollectionError, NotFoundError, StoreError, UsageError
-from steerable_search.storage.codec import from_text, point_id, to_text
-from steerable_search.storage.qdrant.interface import Point, Store
+from steerable_search.storage.codec import point_id, reader, to_text
+from steerable_search.storage.qdrant.interface import Point, Store, verified
 
 LM = "lm"  # the part that holds language models' steering vectors
+LM_KIND = "steering-vector"  # of its points
 SEARCH = r"search\.\d+(\.[0-9a-f]{6})?"
-FORMAT = 1
+MIGRATION = r"migration\.\d+"  # the part that is the lock of a migration
+FORMAT = 2
 DEFAULT_EF = 128
 _ID = point_id("manifest")
 
@@ -74,6 +76,7 @@ class Manifest:
     previous: Slot | None = None
     building: Building | None = None
     copying: Copying | None = None  # until a copy is whole
+    format: int = FORMAT
 
     @property
     def slots(self) -> list[Slot]:
@@ -105,10 +108,5 @@ def read_manifest(store: Store, catalog: str) -> Manifest | None:
             f'the catalog "{catalog}" has format {payload["format"]}, and this release reads up to'
             f" {FORMAT}. Nothing was changed. Upgrade steerable-search."
         )
-    try:
-        return from_text(payload["json"], Manifest)
-    except msgspec.DecodeError as error:
-        message = (
-            f'the manifest of "{catalog}" is damaged ({error}). Restore the store from a copy.'
-        )
-        raise StoreError(message) from error
+    verified(points[0])  # only now: a newer format may have other checksums
+    return replace(reader(Manifest)(payload["json"]), format=payload["format"])

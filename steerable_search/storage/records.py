@@ -24,7 +24,14 @@ from steerable_search.storage.manifest import (
     manifest_point,
     read_manifest,
 )
-from steerable_search.storage.qdrant.interface import Collection, Point, Store, VectorSpec, any_of
+from steerable_search.storage.qdrant.interface import (
+    CheckedCollection,
+    Collection,
+    Point,
+    Store,
+    VectorSpec,
+    any_of,
+)
 from steerable_search.storage.versions import delete_version, load_version, save_version
 
 # "field": some item has had it. "index": it was asked to be indexed.
@@ -36,17 +43,17 @@ class Records:
 
     def __init__(self, store: Store, catalog: str, manifest: Manifest) -> None:
         self.store, self.catalog, self.manifest = store, catalog, manifest
-        self.probes = store.collection(collection_name(catalog, "probes"))
-        self.items = ItemRecords(store.collection(collection_name(catalog, "items")))
+        self._collection = lru_cache(8)(lambda name: CheckedCollection(store.collection(name)))
+        self.probes = self._collection(collection_name(catalog, "probes"))
+        self.items = ItemRecords(self._collection(collection_name(catalog, "items")))
         self.photos = PhotoRecords(
-            store.collection(collection_name(catalog, "photos")), manifest.taps
+            self._collection(collection_name(catalog, "photos")), manifest.taps
         )
         self.journal = Journal(self.probes)
         self.writing = threading.RLock()
         self.training = threading.Lock()
         self._versions: dict[str, Version] = {}
         self._fields: frozenset[str] = frozenset()
-        self._collection = lru_cache(maxsize=8)(store.collection)
 
     @classmethod
     def open(cls, store: Store, catalog: str) -> Self | None:
@@ -96,9 +103,9 @@ class Records:
 
     def add_version(self, slot: Slot, version: Version) -> Collection:
         indexes = listing_indexes(version, self.names("index"))
-        collection = self.store.create(slot.collection, self.vector_specs(version), indexes)
+        self.store.create(slot.collection, self.vector_specs(version), indexes)
         save_version(self.probes, slot.collection, version)
-        return collection
+        return self.search(slot)
 
     def drop_unused_versions(self) -> None:
         # Listed first: whatever exists by now is named by any manifest read later, if it is in use.

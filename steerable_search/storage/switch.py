@@ -4,7 +4,11 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 
+import numpy as np
+
+from steerable_probes.arrays import Vector
 from steerable_search.errors import MissingCollectionError, SteerError, StoreBusyError
 from steerable_search.model.summaries import OnStep
 from steerable_search.model.version import Version
@@ -13,7 +17,7 @@ from steerable_search.storage.indexing import calibrated, index_live
 from steerable_search.storage.listings import RETIRED
 from steerable_search.storage.manifest import Building, Manifest, Slot
 from steerable_search.storage.publish import fill, hub_lookup, publish
-from steerable_search.storage.qdrant.interface import Point
+from steerable_search.storage.qdrant.interface import Collection, Point, any_of
 from steerable_search.storage.records import Records
 
 _OVERTAKEN = "another process trained or rolled back this catalog meanwhile. Run this again."
@@ -77,6 +81,22 @@ def roll_back(records: Records) -> Slot:
         _switch(records, manifest, previous, manifest.building)
     index_live(records)
     return previous
+
+
+def copy_version(source: Records, slot: Slot, target: Records, copy: Slot) -> Collection:
+    """Build a version anew, with listings made from the target's items."""
+    version = source.version(slot)
+    search = target.add_version(copy, version)
+    fill(target, version, search, partial(_stored_hubs, source.search(slot)))
+    return search
+
+
+def _stored_hubs(search: Collection, photos: list[str]) -> Vector:
+    """Read the hub terms. They depend on when a photo came, so new ones would change results."""
+    points = search.scroll({"must": [any_of("photo", photos)]}, ["photo", "hub"])
+    known = {point.payload["photo"]: point.payload["hub"] for point in points}
+    usual = np.median(list(known.values()) or 0)  # for a photo that is not published yet
+    return np.array([known.get(photo, usual) for photo in photos], np.float32)
 
 
 def _unchanged(records: Records, base: Slot, building: Slot | None = None) -> Manifest:

@@ -16,6 +16,7 @@ from steerable_search.cli import main
 from steerable_search.lm import LanguageModel, Vectors
 from steerable_search.lm.model import Completion, calibrate
 from steerable_search.storage.qdrant import open_store
+from steerable_search.storage.qdrant.interface import CheckedCollection
 from tests.activation.tiny import BAD, GOOD, WORDS, tiny_model, tiny_tokenizer
 from tests.catalogs import garments
 
@@ -121,7 +122,7 @@ def test_bad_input_is_explained_and_loses_nothing(arguments, status, message):
 
 def test_a_newer_format_is_refused():
     with closing(open_store("steer-data")) as store:
-        (point,) = (collection := store.collection("steer.default.lm")).scroll()
+        (point,) = (collection := CheckedCollection(store.collection("steer.default.lm"))).scroll()
         point.payload["format"] += 1
         collection.upsert([point])
     with pytest.raises(StoreError, match="Upgrade"):

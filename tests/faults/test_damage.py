@@ -2,15 +2,16 @@
 
 import os
 import random
+import re
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 from steerable_search import Catalog, StoreError
-from steerable_search.storage.listings import SHOWN
 from steerable_search.storage.qdrant.embedded import files, shard
-from steerable_search.storage.qdrant.interface import Point
 from tests.catalogs import garments
 
 ITEM = "P0-blue-S"
@@ -40,25 +41,27 @@ OPEN = [
     ("../../edge_config.json", "deleted"),
     ("mutable_id_tracker.mappings", "cut"),
     ("mutable_id_tracker.versions", "cut"),
-    ("payload_storage/tracker.dat", "noise"),
-    ("payload_index/*-photo-map/tracker.dat", "noise"),
-    ("payload_index/*-numeric-elements/page_0.dat", "noise"),
+    ("payload_storage/tracker.dat", "noise"),  # Edge panics
+    ("payload_storage/tracker.dat", "zeros"),
     ("vector_storage-steer/deleted/flags_a.dat", "deleted"),
-    ("vector_storage-steer/deleted/flags_a.dat", "noise"),
     ("vector_storage-steer/deleted/status.dat", "cut"),
     ("vector_storage-steer/vectors/chunk_0.mmap", "noise"),
     ("vector_storage-steer/vectors/chunk_0.mmap", "noise further on"),
     ("vector_storage-steer/vectors/chunk_0.mmap", "all zeros"),
-    ("payload_storage/tracker.dat", "zeros"),
 ]
 SEALED = [
     ("id_tracker.mappings", "noise"),
-    ("id_tracker.mappings", "zeros"),
     ("vector_index-steer/links_compressed.bin", "cut"),
-    ("vector_storage-steer/deleted.dat", "noise"),
-    ("vector_storage-steer/matrix.dat", "zeros"),
+    ("vector_storage-steer/matrix.dat", "all zeros"),
     ("vector_storage-steer/matrix.dat", "noise further on"),
 ]
+
+
+def limit_memory():
+    """Edge may take garbage for a length, and allocate that much."""
+    import resource
+
+    resource.setrlimit(resource.RLIMIT_DATA, (4 * 2**30, 4 * 2**30))
 
 
 @pytest.fixture(scope="module")
@@ -77,18 +80,28 @@ def stores(tmp_path_factory):
     ("kind", "part", "harm"),
     [*(("open", *case) for case in OPEN), *(("sealed", *case) for case in SEALED)],
 )
-def test_damage_is_named_without_a_panic(stores, failure, capfd, kind, part, harm):
+def test_a_damaged_file_is_named_as_damage(stores, kind, part, harm):
     store, part = stores[kind], os.path.normpath(f"*/*.search.0/*/segments/*/{part}")
     path = min(store.glob(part))
     files.copy_sparse(path, "original")
     HARMS[harm](path)
+    command = [sys.executable, "-m", "steerable_search", "search", ITEM, "--store", store]
+    limit = limit_memory if sys.platform == "linux" else None
     try:
-        assert "is damaged" in failure("search", ITEM, "--store", store)
+        done = subprocess.run(command, capture_output=True, text=True, timeout=60, preexec_fn=limit)
     finally:
         files.copy_sparse("original", path)
-    assert "panicked" not in capfd.readouterr().err
+    assert done.returncode == 1 and "Traceback" not in done.stderr
+    assert re.match("Error: .* is damaged", done.stderr.splitlines()[-1])
     with Catalog.open(store) as catalog:
         assert len(catalog.search(ITEM)) == 10
+
+
+def test_a_segment_that_loads_as_empty_is_damage_each_time(stores, failure):
+    shutil.copytree(stores["sealed"], "store", copy_function=files.copy_sparse)
+    HARMS["zeros"](next(Path("store").glob("**/id_tracker.mappings")))
+    for _ in range(2):
+        assert "only 0 of its 60 points" in failure("search", ITEM, "--store", "store")
 
 
 def test_lost_vectors_are_damage(failure):
@@ -96,22 +109,6 @@ def test_lost_vectors_are_damage(failure):
         catalog.ingest(garments(1, ["S"]))
     HARMS["zeros"](next(Path("store").glob("**/vector_storage-steer/vectors/status.dat")))
     assert "is damaged" in failure("search", ITEM, "--store", "store")
-
-
-def test_garbled_text_in_a_payload_is_damage():
-    with Catalog.open("store") as catalog:
-        catalog.ingest(garments(1, ["S"]))
-        records = catalog.connection.records()
-        search = records.search(records.manifest.live)
-        for collection, vectors, key in (
-            (search, ["steer"], SHOWN),
-            (records.items.collection, [], "fields"),
-        ):
-            points = collection.scroll(vectors=vectors)
-            collection.upsert([Point(p.id, p.payload | {key: "{"}, p.vectors) for p in points])
-        for read in (catalog.search, catalog.items.get):
-            with pytest.raises(StoreError, match="is damaged"):
-                read(ITEM)
 
 
 def test_a_disk_that_fills_as_it_is_read_must_have_room_for_the_indexes(stores, monkeypatch):

@@ -6,7 +6,13 @@ import numpy as np
 import pytest
 
 from steerable_search.errors import MissingCollectionError, StoreError, UsageError
-from steerable_search.storage.qdrant.interface import IndexSpec, Point, Query
+from steerable_search.storage.qdrant.interface import (
+    CheckedCollection,
+    IndexSpec,
+    Point,
+    Query,
+    VectorSpec,
+)
 from steerable_search.storage.qdrant.remote import store as remote
 from tests.store.points import VECTORS, numbers, point, point_id, vector
 
@@ -194,3 +200,20 @@ def test_threads_share_a_collection(collection):
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(write_then_read, range(24))) == [[n] for n in range(24)]
     assert collection.count() == 24
+
+
+def test_checksums_survive_what_a_store_does_to_numbers_and_text(store, name):
+    chance = np.random.default_rng(0)
+    specs = {"full": VectorSpec(64, searched=True), "half": VectorSpec(64)}
+    checked = CheckedCollection(store.create(name, specs, {}))
+    points = []
+    for number in range(200):
+        values = (chance.normal(size=64) * 10.0 ** chance.integers(-10, 4, 64)).astype(np.float32)
+        payload = {"at": chance.uniform(1e9, 2e9), "hub": chance.random(), "text": "é\0\U0001f455"}
+        points.append(Point(point_id(number), payload, dict.fromkeys(specs, values)))
+    checked.upsert(points)
+    assert len(list(checked.scroll(vectors=list(specs)))) == 200
+    first, second = checked.unchecked.scroll(limit=2)
+    checked.unchecked.upsert([Point(first.id, second.payload, points[0].vectors)])
+    with pytest.raises(StoreError, match="checksum"):  # control: another point's payload
+        checked.retrieve([first.id], ["hub"])

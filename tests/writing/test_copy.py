@@ -7,7 +7,7 @@ import pytest
 from steerable_search import Catalog, NotFoundError, StoreBusyError, StoreError, UsageError
 from steerable_search.jobs.copy import job
 from steerable_search.storage.codec import point_id
-from steerable_search.storage.qdrant.interface import Point
+from steerable_search.storage.qdrant.interface import CheckedCollection, Point
 from tests.store.stand_in import StandIn
 from tests.writing.shop import clothes, row, searchable, stored
 
@@ -145,4 +145,5 @@ def test_a_copy_has_the_language_models_vectors(catalog, tmp_path):
     catalog.connection.store().create("steer.default.lm", {}, {}).upsert([point])
     catalog.copy(tmp_path / "copy", name="other")
     with Catalog.open(tmp_path / "copy", "other") as copy:
-        assert list(copy.connection.store().collection("steer.other.lm").scroll()) == [point]
+        copied = CheckedCollection(copy.connection.store().collection("steer.other.lm"))
+        assert list(copied.scroll()) == [point]

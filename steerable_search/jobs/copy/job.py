@@ -5,15 +5,12 @@ import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from dataclasses import replace
-from functools import partial
 
-import numpy as np
 from msgspec import structs
 
 from steerable_ingest.download import Downloader
 from steerable_ingest.encoders import EncoderChoice
 from steerable_ingest.encoders.encoder import ImageEncoder
-from steerable_probes.arrays import Vector
 from steerable_search.errors import SteerError, UsageError
 from steerable_search.model.summaries import CopyResult, OnStep
 from steerable_search.storage.connection import Connection, create_records
@@ -26,10 +23,10 @@ from steerable_search.storage.manifest import (
     read_manifest,
 )
 from steerable_search.storage.paging import pages
-from steerable_search.storage.publish import fill
 from steerable_search.storage.qdrant import open_store
-from steerable_search.storage.qdrant.interface import Collection, Store, any_of
+from steerable_search.storage.qdrant.interface import CheckedCollection, Store
 from steerable_search.storage.records import Records
+from steerable_search.storage.switch import copy_version
 
 
 def run_copy(
@@ -42,7 +39,8 @@ def run_copy(
     allow_hosts: Sequence[str],
     on_step: OnStep,
 ) -> CopyResult:
-    source = connection.records()
+    # An old catalog is read as it is: its key may be read-only, or its disk too full to migrate.
+    source = connection.unmigrated() or connection.records()
     name, model = (name or source.catalog).lower(), _new_encoder(source, encoder, quality)
     with (
         Downloader(allow_hosts) as downloader,
@@ -164,21 +162,11 @@ def _copy_versions(source: Records, target: Records, on_step: OnStep) -> None:
     for slot in source.refresh().slots:
         on_step(f"Copying version {slot.number}")
         target.refresh()
-        version = source.version(slot)
         copies.append(structs.replace(slot, collection=target.new_slot(slot.number).collection))
-        search = target.add_version(copies[-1], version)
-        fill(target, version, search, partial(_hubs, source.search(slot)))
+        copy_version(source, slot, target, copies[-1])
     previous = copies[1] if copies[1:] else None
     target.write_manifest(replace(target.manifest, live=copies[0], previous=previous))
     target.drop_unused_versions()
-
-
-def _hubs(search: Collection, photos: list[str]) -> Vector:
-    """Read the hub terms. They depend on when a photo came, so new ones would change results."""
-    points = search.scroll({"must": [any_of("photo", photos)]}, ["photo", "hub"])
-    known = {point.payload["photo"]: point.payload["hub"] for point in points}
-    usual = np.median(list(known.values()) or 0)  # for a photo that is not published yet
-    return np.array([known.get(photo, usual) for photo in photos], np.float32)
 
 
 def _copy_lm_vectors(source: Records, target: Records) -> None:
@@ -186,4 +174,5 @@ def _copy_lm_vectors(source: Records, target: Records) -> None:
         new = collection_name(target.catalog, LM)
         if new not in target.store.names():
             target.store.create(new, {}, {})
-        target.store.collection(new).upsert(list(source.store.collection(name).scroll()))
+        points = list(CheckedCollection(source.store.collection(name)).scroll())
+        CheckedCollection(target.store.collection(new)).upsert(points)

@@ -36,6 +36,10 @@ def taken(name: str, location: str) -> StoreError:
     return StoreError(f'{location} already has a collection "{name}". Choose another name.')
 
 
+def closed(location: str) -> StoreError:
+    return StoreError(f"The store {location} was closed. Open it again.")
+
+
 def not_json(point: Point) -> UsageError:
     return UsageError(
         f"Cannot store the point {point.id}: it needs a UUID, and a payload that is JSON "

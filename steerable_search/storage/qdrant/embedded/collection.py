@@ -9,7 +9,6 @@ import qdrant_edge as edge
 from qdrant_edge import EdgeShard, Expression, UpdateOperation
 
 from steerable_search.errors import UsageError, damaged
-from steerable_search.storage.qdrant.embedded.faults import Stored
 from steerable_search.storage.qdrant.embedded.schema import PLACEHOLDER, index_operation
 from steerable_search.storage.qdrant.embedded.shard import BATCH, Shard
 from steerable_search.storage.qdrant.interface import (
@@ -21,6 +20,7 @@ from steerable_search.storage.qdrant.interface import (
     PayloadKeys,
     Point,
     Query,
+    Stored,
     is_storable,
 )
 from steerable_search.storage.qdrant.rules import check_points, not_json

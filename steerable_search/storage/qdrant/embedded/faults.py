@@ -9,19 +9,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from json import JSONDecodeError
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from steerable_search.errors import SteerError, StoreError, UsageError, damaged
 
 MB = 2**20
 _WRONG_REQUEST = ("Vector dimension error", "Not existing vector name", "Wrong input")
-
-
-class Stored(dict[str, Any]):
-    """A point's payload or vectors. Edge leaves out what a damaged file has lost."""
-
-    def __missing__(self, key: str) -> NoReturn:
-        raise damaged("The store", f'a point has lost its "{key}"')
 
 
 def reraise(error: BaseException, folder: Path) -> NoReturn:
@@ -96,7 +89,3 @@ def _reading_fills_holes(folder: Path) -> bool:
         with mmap.mmap(file.fileno(), 0) as hole:
             hole.read(1)
         return os.fstat(file.fileno()).st_blocks > 0
-
-
-def closed(location: str) -> StoreError:
-    return StoreError(f"The store {location} was closed. Open it again.")

@@ -25,10 +25,9 @@ _UNLIMITED = 2**40
 
 def shard_config(vectors: Mapping[str, VectorSpec], *, build: bool = False) -> edge.EdgeConfig:
     """Say what Edge's optimizer does: seal new points as they are, or build one indexed segment."""
-    params = _vector_params if build else _params_without_hnsw
     vectors = vectors or {PLACEHOLDER: VectorSpec(1)}
     return edge.EdgeConfig(
-        vectors={name: params(spec) for name, spec in vectors.items()},
+        vectors={name: _vector_params(spec, build) for name, spec in vectors.items()},
         # Qdrant's default. Left out, it would be taken from a sealed segment, which has no links.
         hnsw_config=edge.HnswIndexConfig(16, 100, 10_000),
         optimizers=edge.EdgeOptimizersConfig(
@@ -48,27 +47,14 @@ def has_hnsw(vectors: Mapping[str, VectorSpec]) -> bool:
     return any(spec.searched for spec in vectors.values())
 
 
-def _params_without_hnsw(spec: VectorSpec) -> edge.EdgeVectorParams:
-    params = _vector_params(spec)
-    return edge.EdgeVectorParams(
-        params.size,
-        params.distance,
-        on_disk=params.on_disk,
-        datatype=params.datatype,
-        hnsw_config=edge.HnswIndexConfig(0, 100, 10_000, payload_m=0),
-    )
-
-
-def _vector_params(spec: VectorSpec) -> edge.EdgeVectorParams:
+def _vector_params(spec: VectorSpec, build: bool) -> edge.EdgeVectorParams:
+    no_graph = edge.HnswIndexConfig(0, 100, 10_000, payload_m=0)
     if spec.searched:
-        graph = edge.HnswIndexConfig(**HNSW)
+        graph = edge.HnswIndexConfig(**HNSW) if build else no_graph
         return edge.EdgeVectorParams(spec.size, edge.Distance.Dot, hnsw_config=graph)
+    half = edge.VectorStorageDatatype.Float16
     return edge.EdgeVectorParams(
-        spec.size,
-        edge.Distance.Dot,
-        on_disk=True,
-        datatype=edge.VectorStorageDatatype.Float16,
-        hnsw_config=edge.HnswIndexConfig(0, 100, 10_000, payload_m=0),
+        spec.size, edge.Distance.Dot, on_disk=True, datatype=half, hnsw_config=no_graph
     )
 
 

@@ -3,16 +3,16 @@
 import os
 import threading
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import qdrant_edge as edge
 from qdrant_edge import EdgeShard, UpdateOperation
 
-from steerable_search.storage.qdrant.embedded import damage, files, sealing
+from steerable_search.storage.qdrant.embedded import files, inventory, sealing
 from steerable_search.storage.qdrant.embedded.faults import (
     MB,
-    closed,
     explained,
     require_space,
     require_space_to_load,
@@ -20,7 +20,7 @@ from steerable_search.storage.qdrant.embedded.faults import (
 )
 from steerable_search.storage.qdrant.embedded.schema import can_seal, has_hnsw, vector_specs
 from steerable_search.storage.qdrant.interface import INDEXED_FROM, give_way
-from steerable_search.storage.qdrant.rules import missing
+from steerable_search.storage.qdrant.rules import closed, missing
 
 if TYPE_CHECKING:
     from steerable_search.storage.qdrant.embedded.builder import Builder
@@ -93,11 +93,13 @@ class Shard:
                 with self.lock:
                     engine = self._load()
                     require_space(self.folder)  # a system call, which also gives readers a turn
+                    if not self._written:
+                        inventory.forget_points(self._path)
+                        self._written = True
                     if self._unsealed >= sealing.SEAL_AT:
                         self._seal(engine)
                     engine.update(operation)
                     self._unsealed += len(ids)
-                    self._written = True
                     if self._builder:
                         self._touched.update(ids)
                         self._new_indexes += [] if ids else [operation]
@@ -129,10 +131,12 @@ class Shard:
     def unload(self, *, keep: bool = True) -> None:
         with self.lock, explained(self.folder):
             engine, self._engine = self._engine, None
+            written, self._written = self._written, False
             if engine:
-                engine.close()
-                if keep and self._written:
-                    damage.take_inventory(self._path)
+                with closing(engine):
+                    points = engine.info().points_count
+                if keep and written:
+                    inventory.take(self._path, points)
 
     def close(self) -> None:
         self.cancel_build()
@@ -152,8 +156,12 @@ class Shard:
                 self._path = files.live_shard(self.folder)
                 require_space_to_load(self._path)
                 sealing.recover(self._path)
-                damage.require_whole(self._path)
-                self._engine = EdgeShard.load(str(self._path))
+                least = inventory.check(self._path)
+                engine = EdgeShard.load(str(self._path))
+                if (points := engine.info().points_count) < least:
+                    engine.close()
+                    raise OSError(f"it has only {points:,} of its {least:,} points")
+                self._engine = engine
                 self._unsealed = sum(files.segment_sizes(self._path, files.OPEN_POINTS))
                 self._indexed = self._built()
                 files.remove_other_shards(self._path)
@@ -219,7 +227,7 @@ class Shard:
                     files.make_live(path)
                 finally:  # even if interrupted, write on to the shard that the disk names
                     if files.live_shard(self.folder) == path:
-                        self._engine, self._path = new, path
+                        self._engine, self._path, self._written = new, path, True
                         self._indexed, self._searches = self._built(), 0
         finally:
             (old if self._engine is new else new).close()

@@ -16,11 +16,11 @@ from qdrant_edge import EdgeShard
 from steerable_search.errors import NotFoundError, StoreBusyError, UsageError
 from steerable_search.storage.qdrant.embedded import files
 from steerable_search.storage.qdrant.embedded.collection import EdgeCollection
-from steerable_search.storage.qdrant.embedded.faults import closed, explained, require_space
+from steerable_search.storage.qdrant.embedded.faults import explained, require_space
 from steerable_search.storage.qdrant.embedded.schema import index_operation, shard_config
 from steerable_search.storage.qdrant.embedded.shard import Shard
 from steerable_search.storage.qdrant.interface import IndexSpec, VectorSpec
-from steerable_search.storage.qdrant.rules import check_name, taken
+from steerable_search.storage.qdrant.rules import check_name, closed, taken
 
 # Marks a folder as a store. Nothing outside it is ever written or deleted.
 COLLECTIONS = "steer-collections"

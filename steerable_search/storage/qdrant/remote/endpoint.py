@@ -19,7 +19,7 @@ from steerable_search.errors import (
     UsageError,
 )
 from steerable_search.storage.qdrant.interface import Json
-from steerable_search.storage.qdrant.rules import missing, taken
+from steerable_search.storage.qdrant.rules import closed, missing, taken
 
 MAX_REQUEST_BYTES = 32 * 2**20
 # Seconds. A search should fail while its user still waits; bulk work may take its time.
@@ -112,7 +112,7 @@ class Endpoint:
             if isinstance(error.source, httpx.TransportError):
                 raise _Transient(str(error.source) or type(error.source).__name__) from None
             if isinstance(error.source, RuntimeError):
-                raise StoreError(f"The store {self.location} was closed. Open it again.") from None
+                raise closed(self.location) from None
             raise self._not_qdrant() from None
         except (KeyError, ValueError):
             raise self._not_qdrant() from None

@@ -24,6 +24,7 @@ from steerable_search.storage.qdrant.interface import (
     PayloadKeys,
     Point,
     Query,
+    Stored,
     VectorSpec,
 )
 from steerable_search.storage.qdrant.remote.endpoint import QUICK, SLOW, Endpoint, encode
@@ -145,8 +146,8 @@ def _point(record: Json) -> Point:
     vectors = record.get("vector") or {}
     return Point(
         record["id"],
-        record.get("payload") or {},
-        {name: np.array(values, np.float32) for name, values in vectors.items()},
+        Stored(record.get("payload") or {}),
+        Stored({name: np.array(values, np.float32) for name, values in vectors.items()}),
         record.get("score", 0.0),
     )
 
