@@ -38,7 +38,6 @@ COLORS = (
     *("black", "white", "gray", "beige", "brown", "red", "pink"),
     *("orange", "yellow", "green", "blue", "purple", "gold", "silver"),
 )
-MATERIALS = ("wood", "metal", "leather", "wool")
 _MIN_SHARE = 0.3  # of a field's photos: below it, "cherry" may as well be a flavor
 
 
@@ -71,14 +70,9 @@ def families_of(name: str, families: Families) -> list[str]:
 
 
 def natural_families(counts: Mapping[str, int]) -> tuple[str, ...]:
-    """Tell from a field's names, with their photos, whether they are colors or materials."""
-
-    def share(families: tuple[str, ...]) -> float:
-        known = sum(count for name, count in counts.items() if is_known(name, families))
-        return known / max(1, sum(counts.values()))
-
-    best = max(COLORS, MATERIALS, key=share)
-    return best if share(best) >= _MIN_SHARE else ()
+    """Return the built-in colors for a field whose names, with their photos, are colors."""
+    known = sum(count for name, count in counts.items() if is_known(name, COLORS))
+    return COLORS if known > _MIN_SHARE * sum(counts.values()) else ()
 
 
 @lru_cache(maxsize=8192)
