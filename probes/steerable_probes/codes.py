@@ -14,6 +14,7 @@ import numpy as np
 from steerable_probes.arrays import Matrix, Vector, normalize, softmax
 
 CATEGORY_SIZE, TITLE_SIZE = 32, 64
+PATCHY_FROM = 0.05  # the share of items that state no category
 
 
 def name_codes(names: Collection[str], size: int) -> Matrix:
@@ -27,6 +28,7 @@ class Categories:
     """A linear model of the category in the raw embedding. With no names, it predicts none."""
 
     names: tuple[str, ...] = ()
+    known_codes: Matrix | None = None  # of `names`, where like categories lie nearest
     weights: Matrix | None = None
     bias: Vector | None = None
     is_patchy: bool = False  # whether many items state none
@@ -36,9 +38,14 @@ class Categories:
         codes = name_codes([name or "" for name in stated], CATEGORY_SIZE)
         unknown = [row for row, name in enumerate(stated) if name is None]
         codes[unknown] = 0
-        if unknown and self.weights is not None and self.bias is not None:
-            chances = softmax(raw[unknown] @ self.weights + self.bias)
-            codes[unknown] = normalize(np.sqrt(chances) @ name_codes(self.names, CATEGORY_SIZE))
+        if self.known_codes is None or self.weights is None or self.bias is None:
+            return codes
+        row_of = {name: row for row, name in enumerate(self.names)}
+        for code, name in zip(codes, stated, strict=True):
+            if name in row_of:
+                code[:] = self.known_codes[row_of[name]]
+        chances = softmax(raw[unknown] @ self.weights + self.bias)
+        codes[unknown] = normalize(np.sqrt(chances) @ self.known_codes)
         return codes
 
 

@@ -1,7 +1,7 @@
 """The ranking: one dot product, which Qdrant takes for a search and `Gallery` takes in memory.
 
 item  = [ identity(x) | −hub(x) | evidence of meeting each term | category(x)     | title(x)     ]
-query = [ identity(q) |    1    | τ · strength of each term     | w · category(q) | t · title(q) ]
+query = [ identity(q) |    h    | τ · strength of each term     | w · category(q) | t · title(q) ]
 
 evidence(p) = log(ε + min(1, p / cap))
 """
@@ -16,7 +16,7 @@ from steerable_probes.metrics import NOTHING, best_rows
 
 EPSILON = 0.001
 HARD_FROM = 1  # from this strength on, an item that is known to miss a term is no hit
-SURE = 0.9  # a prediction from this probability on is known
+SURE = 0.95  # a prediction from this probability on is known
 # A push that fills the page with the wanted value buries a variant whose value is in doubt. So the
 # first places are ranked with a gentler one.
 LEAD = 2
@@ -57,13 +57,18 @@ class Calibration:
         return self.toward if toward else self.away
 
 
+def hub_weight(strength: float, is_lead: bool) -> float:
+    """The hub term helps to find a variant, but fills the rest of a page with odd items."""
+    return 1 if is_lead else 1 - 0.75 * min(1, strength)
+
+
 def category_weight(is_stated: bool, strength: float, is_patchy: bool = False) -> float:
     """Return w for a query whose strongest term has this strength.
 
     `is_patchy` is for the first places where many items state no category: a variant that is
     among them must not lose to strangers.
     """
-    unsteered, steered = 0.3, (0.1 if is_patchy else 1.0) if is_stated else 0.4
+    unsteered, steered = 0.3, (0.1 if is_patchy else 2.0) if is_stated else 0.4
     return unsteered + min(1, strength) * (steered - unsteered)
 
 
@@ -148,7 +153,9 @@ class Gallery:
 
     @property
     def layout(self) -> VectorLayout:
-        center = np.concatenate([[0], *(each.mean(axis=0) for each in self.evidence)])
+        center = np.concatenate(
+            [[0], *(each.sum(axis=0) / max(1, len(each)) for each in self.evidence)]
+        )
         category, title = (0 if c is None else c.shape[1] for c in (self.category, self.title))
         return VectorLayout(center.astype(np.float32), category, title)
 
@@ -160,7 +167,7 @@ class Gallery:
         is_lead: bool = False,
     ) -> Matrix:
         """Return every photo's score for each query photo, which never finds itself."""
-        layout, vectors = self.layout, []
+        layout, hub, vectors = self.layout, hub_weight(strength, is_lead), []
         for row, weights in zip(queries, evidence or [{}] * len(queries), strict=True):
             category, title = None, None
             if self.category is not None:
@@ -170,7 +177,7 @@ class Gallery:
                 category = weight * self.category[row]
             if self.title is not None:
                 title = self.title_weight * self.title[row]
-            vectors.append(layout.query(self.identity[row], weights, 1, category, title))
+            vectors.append(layout.query(self.identity[row], weights, hub, category, title))
         scores = np.stack(vectors) @ layout.items(self.identity, self).T
         scores[np.arange(len(queries)), queries] = -np.inf
         return scores

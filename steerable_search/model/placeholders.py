@@ -10,7 +10,7 @@ from steerable_search.model.families import Families, families_of
 
 MANY_PRODUCTS = 5
 # Added to a placeholder's hub term. Similarities lie between -1 and 1, so it ranks below them all.
-PLACEHOLDER_HUB = 10.0
+PLACEHOLDER_HUB = 30.0
 # So many items with like titles may be one product, in sizes that no field states.
 UNSTATED_SIZES = 8
 

@@ -11,7 +11,7 @@ from steerable_ingest.item import Fields
 from steerable_probes.arrays import RAW, Vector, normalize
 from steerable_probes.attribute import YES
 from steerable_probes.eraser import combined
-from steerable_probes.score import EPSILON, HARD_FROM, HOLD, category_weight
+from steerable_probes.score import EPSILON, HARD_FROM, HOLD, category_weight, hub_weight
 from steerable_search.errors import NotFoundError, UsageError, damaged, did_you_mean
 from steerable_search.model.families import is_known, natural_families
 from steerable_search.model.plan import Origin, Plan, ResolvedTerm, VectorQuery
@@ -225,7 +225,8 @@ def _steered_queries(
     request: SearchRequest,
     gently: bool,
 ) -> list[VectorQuery]:
-    layout, using, head, hub = version.layout, STEER, origin.vector, 1.0
+    strength = min(1, max((each for term in terms for each in term.strengths.values()), default=0))
+    layout, using, head, hub = version.layout, STEER, origin.vector, hub_weight(strength, gently)
     ignored = [version.probe(name) for name in _ignored_probes(version, request)]
     if request.text is not None:
         using, head, hub = TEXT, TEXT_SCALE * head, 0.0
@@ -234,7 +235,7 @@ def _steered_queries(
         hub = float(using == STEER)  # untrained, only placeholders have a hub term
     elif erasers := [probe.eraser for probe in ignored if probe.eraser]:
         head = normalize(combined(erasers)(head))
-    held, category, title = _held(version, origin, terms, ignored, request, gently)
+    held, category, title = _held(version, origin, terms, ignored, request, strength, gently)
 
     queries = []
     # The evidence knows only bins, and so fails a number that is in the query's own. The choice
@@ -272,13 +273,13 @@ def _held(
     terms: Sequence[ResolvedTerm],
     ignored: Sequence[TrainedProbe],
     request: SearchRequest,
+    strength: float,
     gently: bool,
 ) -> tuple[dict[int, float], Vector | None, Vector | None]:
     """Return what the query holds on to: its other attributes by axis, its category and title."""
     if origin.is_outside:
         return {}, None, None
     released = [*ignored, *(term.probe for term in terms)]
-    strength = min(1, max((each for term in terms for each in term.strengths.values()), default=0))
     weights = {}
     for name in origin.attributes.keys() - {probe.name for probe in released} if strength else ():
         own = origin.attributes[name]

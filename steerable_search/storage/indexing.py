@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import product
 
 from steerable_probes.arrays import Vector
-from steerable_probes.score import category_weight
+from steerable_probes.score import category_weight, hub_weight
 from steerable_search.errors import MissingCollectionError
 from steerable_search.model.version import STEER, Version
 from steerable_search.storage.manifest import Slot
@@ -57,8 +57,9 @@ def _efs(search: Collection, version: Version) -> dict[str, int]:
 
     def query(stored: Vector, evidence: dict[int, float]) -> Vector:
         (category, title), weight = layout.codes(stored), category_weight(True, len(evidence))
+        hub = hub_weight(len(evidence), is_lead=False)
         return layout.query(
-            layout.identity(stored), evidence, 1, weight * category, title_weight * title
+            layout.identity(stored), evidence, hub, weight * category, title_weight * title
         )
 
     efs = {"": _least_ef(search, [query(origin, {}) for origin in origins])}

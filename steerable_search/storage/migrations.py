@@ -11,8 +11,12 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 
+from steerable_probes.codes import PATCHY_FROM
+from steerable_probes.score import Calibration
 from steerable_search.errors import MissingCollectionError, SteerError, StoreBusyError, StoreError
-from steerable_search.model.version import Version
+from steerable_search.model.category import find_category
+from steerable_search.model.families import natural_families
+from steerable_search.model.version import Category, TrainedProbe, Version
 from steerable_search.storage import changes
 from steerable_search.storage.codec import point_id
 from steerable_search.storage.indexing import calibrated
@@ -34,6 +38,7 @@ from steerable_search.storage.versions import delete_version
 
 # On a server, the holder of the lock beats this often, and is taken for dead after so many misses.
 BEAT_SECONDS, SILENT_BEATS = 2.0, 15
+SAMPLE = 5000  # items, in the order of their hashes
 _log = logging.getLogger(__name__)
 
 
@@ -46,7 +51,34 @@ class OldRecords(Records):
 
 def _upgraded(version: Version, records: Records) -> Version:
     """Return a version of format 1 with all that it can gain without a training."""
-    return version
+    if not version.identity_summary:  # untrained
+        return version
+    items = list(records.items.scan(limit=SAMPLE))
+    keys, taps = records.photos.taps({item.photo for item in items})
+    field = find_category(items)
+    # Until a training learns to predict the missing ones, holding would bury their items.
+    if field and sum(field.read(item.fields) is None for item in items) <= PATCHY_FROM * len(items):
+        version = replace(version, category=Category(field))
+    version = replace(version, probes={n: upgraded_probe(p) for n, p in version.probes.items()})
+    by_photo = {item.photo: item for item in items}
+    return version.laid_out(taps, [by_photo[key] for key in keys])
+
+
+def upgraded_probe(probe: TrainedProbe) -> TrainedProbe:
+    """Format 1 knew no shades, and calibrated one τ: that of the first places."""
+    old, new = probe.calibration, Calibration()
+    toward, away = (
+        replace(new.curve(side), lead_tau=old.curve(side).tau) for side in (True, False)
+    )
+    names = probe.report.rare | {each.value: each.photos for each in probe.report.values}
+    recipe = replace(
+        probe.recipe, shades_of=() if probe.recipe.families else natural_families(names)
+    )
+    attribute = replace(probe.attribute, shades=recipe.shades_among(probe.attribute.values))
+    report = replace(probe.report, calibration=Calibration(toward, away))
+    return replace(
+        probe, model=replace(probe.model, attribute=attribute), recipe=recipe, report=report
+    )
 
 
 def migrate(records: Records) -> Records:

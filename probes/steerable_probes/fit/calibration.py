@@ -14,7 +14,7 @@ from steerable_probes.score import SURE, Calibration, EvidenceCurve
 LEAD_TAUS = (0.2, 0.1, 0.05)
 MAX_QUERIES = 400  # of each fold
 MIN_VARIANT_QUERIES = 40
-LOST = 0.01  # the share of right predictions that may be taken for misses
+LOST = 0.005  # the share of right predictions that may be taken for misses
 MIN_GROUPS_TO_TELL, MAX_DIFFERING = 20, 0.02  # the second is room for mislabeled variants
 TITLE_WEIGHTS = (0.11, 0.33)
 # With no variant to find, what is stated to meet the term goes before what is only predicted to.

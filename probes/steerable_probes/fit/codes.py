@@ -7,13 +7,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from steerable_probes.arrays import Indices, Matrix, softmax
-from steerable_probes.codes import Categories, Titles
+from steerable_probes.arrays import Indices, Matrix, normalize, softmax
+from steerable_probes.codes import CATEGORY_SIZE, PATCHY_FROM, Categories, Titles, name_codes
 from steerable_probes.fit.groups import at_most, fold_numbers, has_variants, variant_pairs
 from steerable_probes.fit.linear import Linear, half_whitened, ridge
 
 MAX_CATEGORIES = 256  # that are predicted; any number may be stated
-PATCHY_FROM = 0.05
+MAX_COSINE = 0.2
 SHARPNESSES = np.geomspace(4, 64, 9).tolist()
 MAX_GUESSED_PHOTOS = 30  # a title on more is generic
 MIN_AGREEMENT = 0.65  # titles that say nothing of the product reach about .55
@@ -43,7 +43,26 @@ def fit_categories(raw: Matrix, stated: Sequence[str | None], groups: Indices) -
     weights = features.matrix @ weights
     bias = bias - features.mean @ weights
     is_patchy = counts.total() < (1 - PATCHY_FROM) * len(stated)
-    return Categories(tuple(column_of), sharpness * weights, sharpness * bias, is_patchy)
+    codes = _spread_out(normalize(targets.T @ raw[rows]), name_codes(column_of, CATEGORY_SIZE))
+    return Categories(tuple(column_of), codes, sharpness * weights, sharpness * bias, is_patchy)
+
+
+def _spread_out(centroids: Matrix, random: Matrix) -> Matrix:
+    """Start from how the categories look, and push apart those that are nearer than MAX_COSINE.
+
+    Where a page runs out of its own category, it then goes on with a like one. With random codes
+    it would go on with any whose code happened to be near.
+    """
+    centered = centroids - centroids.mean(axis=0)
+    left, sizes, _ = np.linalg.svd(centered, full_matrices=False)
+    codes, main = 0.1 * random, (left * sizes)[:, :CATEGORY_SIZE]
+    codes[:, : main.shape[1]] += normalize(main)
+    for _ in range(300):
+        codes = normalize(codes)
+        excess = (codes @ codes.T - MAX_COSINE).clip(0)
+        np.fill_diagonal(excess, 0)
+        codes -= 0.1 * excess @ codes
+    return normalize(codes)
 
 
 def fit_titles(titles: Sequence[str], left_out: frozenset[str]) -> Titles:

@@ -13,6 +13,7 @@ from steerable_search.errors import UsageError
 from steerable_search.model.version import MORE, TrainedProbe
 from steerable_search.storage.codec import from_text, to_text
 from steerable_search.storage.manifest import FORMAT, Manifest
+from steerable_search.storage.migrations import upgraded_probe
 
 MAX_BYTES = 32 * 2**20
 
@@ -49,7 +50,7 @@ def read_probe(manifest: Manifest, source: Path | bytes) -> TrainedProbe:
             f"the probe was trained with another encoder than this catalog's: {difference}. Ingest"
             " with the same --encoder and --quality, or train the probe here."
         )
-    probe = file.probe
+    probe = upgraded_probe(file.probe) if file.steerable_search_probe == 1 else file.probe
     if not _is_whole(probe, manifest):
         raise UsageError("the probe's parts do not fit together. Export it again.")
     recipe = replace(probe.recipe, imported=True)
@@ -95,5 +96,10 @@ def _is_whole(probe: TrainedProbe, manifest: Manifest) -> bool:
         and probe.recipe.kind == attribute.kind
         and set(probe.directions) == ({MORE} if numeric else set(attribute.values))
         and all(each.vector.shape == (manifest.taps[RAW],) for each in probe.directions.values())
-        and all(0 < p.tau <= 1 and 0 < p.cap <= 1 for p in (calibration.toward, calibration.away))
+        and attribute.shades == probe.recipe.shades_among(attribute.values)
+        and all(
+            0 <= curve.floor < 1
+            and all(0 < n <= 1 for n in (curve.tau, curve.lead_tau, curve.cap, curve.trust))
+            for curve in (calibration.toward, calibration.away)
+        )
     )
