@@ -78,6 +78,7 @@ def shop(tmp_path_factory):
         write_feed("products.csv", rows)
         write_feed("export.csv", [{"SKU": r["id"], "Photo URL": r["image"]} for r in rows])
         shutil.copy(rows[0]["image"], "photo.jpg")
+        write_feed("customers.csv", [{"image": "photo.jpg", "id": "SKU-1"}])
         for side, pattern in (("yes", "striped"), ("no", "solid")):
             Path(side).mkdir()
             for row in [row for row in rows if row["pattern"] == pattern][:10]:

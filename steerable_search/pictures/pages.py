@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from steerable_search.catalog import Catalog
-from steerable_search.model.evaluation import HEADINGS, Evaluation
+from steerable_search.model.evaluation import HEADINGS, PRODUCT, Evaluation
 from steerable_search.model.request import SearchRequest
 from steerable_search.model.results import Results
 from steerable_search.pictures.chart import trade_offs
@@ -50,6 +50,7 @@ def evaluation_page(catalog: Catalog, evaluation: Evaluation) -> str:
     return _templates.get_template("evaluation.html").render(
         evaluation=evaluation,
         headings=HEADINGS,
+        product=PRODUCT,
         charts=trade_offs(evaluation.curve),
         photos=catalog.items.thumbnails(ids),
     )
