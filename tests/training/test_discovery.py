@@ -8,7 +8,7 @@ import pytest
 from steerable_search import NotFoundError, TrainingError
 from steerable_search.jobs.train import discovery
 from steerable_search.jobs.train.definition import color_field
-from tests.catalogs import garments
+from tests.catalogs import garments, without_groups
 
 
 def renamed(rows, old, new):
@@ -98,3 +98,10 @@ def test_the_probe_color_finds_that_field(catalog_of):
     assert "fashion_color" in catalog.train("color").labels
     with pytest.raises(NotFoundError, match='no field "color"'):
         catalog.train("hue", field="color")
+
+
+def test_without_groups_a_field_that_only_follows_the_product_is_skipped(catalog_of):
+    rows = [row | {"lot": random.Random(row["title"]).choice("abc")} for row in without_groups()]
+    assert "lot" not in catalog_of(rows).train_all()
+    # Control: with nothing to guess groups from, the probe knows it by the other variants.
+    assert "lot" in catalog_of([row | {"title": ""} for row in rows]).train_all()

@@ -15,6 +15,7 @@ from steerable_search.jobs.train.definition import color_field, is_probe_name, w
 from steerable_search.jobs.train.job import fit_one, version_of
 from steerable_search.jobs.train.probe_fit import SYNONYM_FROM, ProbeFit
 from steerable_search.jobs.train.sample import Sample, draw_sample
+from steerable_search.jobs.train.titles import titles_of, with_guessed_groups
 from steerable_search.model.recipe import Recipe
 from steerable_search.model.report import ProbeReport
 from steerable_search.model.summaries import OnStep
@@ -52,9 +53,11 @@ def run_train_all(connection: Connection, refit: bool, on_step: OnStep) -> dict[
         new = _new_recipes(records.fields(fresh=True), base, skipped)
         on_step("Reading the catalog")
         sample = draw_sample(records, [*recipes.values(), *new.values()])
+        # Held out without its variants, a photo gives away all that merely follows its product.
+        grouped = with_guessed_groups(sample, titles_of(sample, recipes.values())) or sample
 
         def fit(name: str, recipe: Recipe) -> ProbeFit:
-            return fit_one(records, connection.encoder, sample, name, recipe, on_step)
+            return fit_one(records, connection.encoder, grouped, name, recipe, on_step)
 
         fits = {}
         for name, recipe in recipes.items():
