@@ -8,6 +8,7 @@ evidence(p) = log(ε + min(1, p / cap))
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import IntEnum
 
 import numpy as np
 
@@ -23,6 +24,15 @@ LEAD = 2
 HOLD = 0.02  # τ of an attribute that is not steered: a stated mismatch costs 0.14
 
 
+class Doubt(IntEnum):
+    """How doubtful it is that an item meets a term, which decides where it may be shown."""
+
+    NONE = 0  # it is stated or predicted to
+    SOME = 1  # only in the query's category: elsewhere it has nothing to speak for it
+    MUCH = 2  # only in the first places too, where it may be the query's variant
+    MISS = 3
+
+
 @dataclass(frozen=True)
 class EvidenceCurve:
     """What a term of strength 1 does to an item, by the chance that the item meets it.
@@ -34,17 +44,20 @@ class EvidenceCurve:
     tau: float
     cap: float
     lead_tau: float = 0.1
-    floor: float = 0.0  # below this chance, held-out items almost never met the term
+    floor: float = 0.0  # below this chance, held-out items seldom met the term
+    lead_floor: float = 0.0  # and below this one almost never
     trust: float = 1.0  # what a predicted chance counts for, beside a stated value
 
     def evidence(self, chances: Matrix, known: Mask) -> Matrix:
         trusted = np.where(known[:, None], chances, self.trust * chances)
         return np.asarray(np.log(EPSILON + np.minimum(1, trusted / self.cap)), np.float32)
 
-    def misses(self, chances: Matrix, known: Mask, confidence: Vector) -> Mask:
-        """Return who is known to miss each term. `confidence` is that of each best guess."""
-        floors = np.where(known | (confidence >= SURE), 1 - SURE, self.floor)
-        return np.asarray(chances < floors[:, None])
+    def doubts(self, chances: Matrix, known: Mask, confidence: Vector, met: Mask) -> Indices:
+        """`met` says whose stated value or best guess meets each term, and `confidence` how sure
+        each best guess is."""
+        is_sure = (known | (confidence >= SURE))[:, None] & (chances < 1 - SURE)
+        cases = [met, is_sure | (chances < self.lead_floor), chances < self.floor]
+        return np.select(cases, [Doubt.NONE, Doubt.MISS, Doubt.MUCH], Doubt.SOME)
 
 
 @dataclass(frozen=True)
@@ -144,7 +157,7 @@ class Gallery:
     identity: Matrix
     hubs: Vector
     evidence: Sequence[Matrix] = ()  # for each probe, its axes toward and then its axes away
-    misses: Sequence[Mask] = ()  # the same shape: who is known to miss each term
+    doubts: Sequence[Indices] = ()  # on the same axes
     category: Matrix | None = None
     has_category: Mask = field(default_factory=lambda: np.zeros(0, bool))  # as stated
     title: Matrix | None = None
@@ -193,12 +206,16 @@ class Gallery:
         count: int = 10,
     ) -> Indices:
         """Return the first hits of each query, which has one term, on its evidence axis."""
-        if strength >= HARD_FROM:
-            barred = barred | np.hstack(self.misses).T[axes]
+        doubts = np.hstack(self.doubts, dtype=np.int8).T[axes] * (strength >= HARD_FROM)
+        if self.category is not None:
+            both_stated = self.has_category[queries, None] & self.has_category
+            elsewhere = both_stated & (self.category[queries] @ self.category.T < 0.999)
+            barred = barred | (elsewhere & (doubts > Doubt.NONE))
 
         def scores(tau: float, is_lead: bool) -> Matrix:
             evidence = [{axis: strength * tau} for axis in axes.tolist()]
-            return np.where(barred, -np.inf, self.scores(queries, evidence, strength, is_lead))
+            is_out = barred | (doubts >= (Doubt.MISS if is_lead else Doubt.MUCH))
+            return np.where(is_out, -np.inf, self.scores(queries, evidence, strength, is_lead))
 
         ranked = scores(curve.tau, is_lead=False)
         if leads and strength:

@@ -60,6 +60,7 @@ class Eligibility:
     item_fields: set[str]  # which `item` reads
     in_scope: list[Filter]  # of a listing, whatever the terms
     hit: list[Filter]  # of a listing
+    lead: list[Filter]  # of a listing in the first places
     variant: list[Filter]  # of a listing that comes first; empty if none does
 
 

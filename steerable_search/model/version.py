@@ -10,7 +10,7 @@ from msgspec import structs
 
 from steerable_ingest.item import Fields, Item
 from steerable_ingest.values import field_name
-from steerable_probes.arrays import RAW, Mask, Matrix, Taps, Vector, joined, normalize
+from steerable_probes.arrays import RAW, Indices, Matrix, Taps, Vector, joined, normalize
 from steerable_probes.attribute import Attribute, Probe, Stated
 from steerable_probes.codes import Categories, Titles
 from steerable_probes.direction import Direction
@@ -67,8 +67,8 @@ class TrainedProbe:
 
     def read(
         self, predicted: Matrix, labels: Sequence[Stated]
-    ) -> tuple[Matrix, Mask, list[Reading]]:
-        """Return the evidence, the known misses and the readings of some photos."""
+    ) -> tuple[Matrix, Indices, list[Reading]]:
+        """Return the evidence, the doubts and the readings of some photos."""
         attribute, readings = self.attribute, []
         for label, guess in zip(labels, predictions(attribute, predicted), strict=True):
             reading = guess if label is None else Reading(label, 1.0, stated=True)
@@ -76,19 +76,18 @@ class TrainedProbe:
                 reading = structs.replace(reading, families=self.recipe.families_in(reading.value))
             readings.append(reading)
         of_terms = Attribute(attribute.kind, attribute.terms, attribute.edges)
-        stated, known = of_terms.encode(
-            [
-                (*label, *reading.families) if isinstance(label, tuple) else label
-                for label, reading in zip(labels, readings, strict=True)
-            ]
+        guessed, _ = of_terms.encode(
+            [(*r.value, *r.families) if isinstance(r.value, tuple) else r.value for r in readings]
         )
-        chances = of_terms.meets(
-            stated_or_predicted(stated, known, attribute.with_shades(predicted))
-        )
-        sides = list(zip((self.calibration.toward, self.calibration.away), chances, strict=True))
-        evidence = [curve.evidence(side, known) for curve, side in sides]
-        misses = [curve.misses(side, known, predicted.max(axis=1)) for curve, side in sides]
-        return np.hstack(evidence), np.hstack(misses), readings
+        known = np.array([reading.stated for reading in readings], bool)
+        believed = stated_or_predicted(guessed, known, attribute.with_shades(predicted))
+        curves, evidence, doubts = (self.calibration.toward, self.calibration.away), [], []
+        for curve, chances, met in zip(
+            curves, *map(of_terms.meets, (believed, guessed)), strict=True
+        ):
+            evidence.append(curve.evidence(chances, known))
+            doubts.append(curve.doubts(chances, known, predicted.max(axis=1), met > 0.5))
+        return np.hstack(evidence), np.hstack(doubts), readings
 
     def direction(self, value: str = "") -> Direction:
         """Return a value's direction in the raw embedding: by default that of yes, or of more."""
@@ -187,13 +186,13 @@ class Version:
         self, taps: Taps, items: Sequence[Item], identity: Matrix, hubs: Vector
     ) -> tuple[Gallery, dict[str, list[Reading]]]:
         """Return photos as the ranking sees them, and their attributes. Each has one item here."""
-        evidence, misses, readings = [], [], {}
+        evidence, doubts, readings = [], [], {}
         for name, probe in self.probes.items():
             labels = [probe.recipe.stated(item) for item in items]
-            axes, missed, readings[name] = probe.read(probe.model.probabilities(taps), labels)
+            axes, doubted, readings[name] = probe.read(probe.model.probabilities(taps), labels)
             evidence.append(axes)
-            misses.append(missed)
-        gallery = Gallery(identity, hubs, evidence, misses)
+            doubts.append(doubted)
+        gallery = Gallery(identity, hubs, evidence, doubts)
         if self.category:
             model, stated = self.category.model, [self.category_of(item.fields) for item in items]
             gallery = replace(

@@ -5,21 +5,22 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from steerable_probes.score import Doubt
 from steerable_search.errors import UsageError
 from steerable_search.model.plan import Eligibility, Filter, Origin, ResolvedTerm
 from steerable_search.model.request import SearchRequest, listed
 from steerable_search.model.version import Reading, Version
 from steerable_search.search.where import KnownFields, WhereReader
 from steerable_search.storage.listings import (
+    DOUBTS,
     GROUPS,
     ITEMS,
-    PREDICTED,
     RETIRED,
     STATED,
     Listing,
     attribute_view,
+    doubted_term,
     listing_key,
-    predicted_term,
     shade_term,
     value_key,
 )
@@ -44,12 +45,18 @@ def eligibility(
     in_scope += _none_of([*_sizes_of(excluded), *(group if request.other_products else [])])
     own, hard = attribute_view(origin.attributes), [term for term in terms if term.is_hard]
     # The query's variants are like it in what does not vary, whatever their photos seem to show.
-    unchanged = [
+    unwanted = [
         {"must": group, "must_not": [{"must": [any_of(STATED, [term.probe.name]), meets(term)]}]}
         for term in hard
         if group and not term.probe.calibration.varies and not passes(meets(term), own)
     ]
-    hit = in_scope + _none_of([*own_photo, *unchanged, *map(_misses, hard)])
+    if hard and origin.category_name:
+        is_in_category = any_of("category", [origin.category_name, ""])
+        unwanted.append({"must_not": [is_in_category, {"must": list(map(meets, hard))}]})
+    hit, lead = (
+        in_scope + _none_of([*own_photo, *unwanted, *(_misses(term, most) for term in hard)])
+        for most in (Doubt.SOME if request.min_match is None else Doubt.MUCH, Doubt.MUCH)
+    )
 
     variant = []
     if terms and group and not request.other_products:
@@ -59,8 +66,8 @@ def eligibility(
         ]
         differs = [any_of(STATED, changed)] if changed else []
         sizes = [{"must": [photo], "must_not": differs} for photo in own_photo]
-        variant = [*group, *map(meets, terms), *in_scope, *_none_of(sizes + unchanged)]
-    return Eligibility(item, named, in_scope, hit, variant)
+        variant = [*group, *map(meets, terms), *in_scope, *_none_of(sizes + unwanted)]
+    return Eligibility(item, named, in_scope, hit, lead, variant)
 
 
 def meets(term: ResolvedTerm) -> Filter:
@@ -73,13 +80,16 @@ def meets(term: ResolvedTerm) -> Filter:
     return has if term.toward else {"must_not": [has]}
 
 
-def _misses(term: ResolvedTerm) -> Filter:
-    """Match the listings that are stated, or confidently predicted, to miss a term."""
-    name = term.probe.name
-    predicted = any_of(PREDICTED, [predicted_term(name, v, term.toward) for v in term.strengths])
-    if term.toward:
-        return {"must_not": [meets(term), predicted]}
-    return {"should": [any_of(STATED, [name]), predicted], "must_not": [meets(term)]}
+def _misses(term: ResolvedTerm, most: Doubt) -> Filter:
+    """Match the listings that are stated to miss a term, or more doubtful than `most`."""
+    name, toward = term.probe.name, term.toward
+    doubts = [doubt for doubt in Doubt if doubt <= most] if toward else [Doubt.MISS]
+    doubted = any_of(
+        DOUBTS, [doubted_term(name, v, toward, d) for v in term.strengths for d in doubts]
+    )
+    if toward:
+        return {"must_not": [meets(term), doubted]}
+    return {"should": [any_of(STATED, [name]), doubted], "must_not": [meets(term)]}
 
 
 def satisfies(attributes: Mapping[str, Reading], terms: Sequence[ResolvedTerm]) -> bool:

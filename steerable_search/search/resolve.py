@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import product
 from typing import TypeVar
 
 import numpy as np
 
 from steerable_ingest.item import Fields
-from steerable_probes.arrays import RAW, Vector, normalize
+from steerable_probes.arrays import RAW, normalize
 from steerable_probes.attribute import YES
 from steerable_probes.eraser import combined
 from steerable_probes.score import EPSILON, HARD_FROM, HOLD, category_weight, hub_weight
@@ -17,7 +18,7 @@ from steerable_search.model.families import is_known, natural_families
 from steerable_search.model.plan import Origin, Plan, ResolvedTerm, VectorQuery
 from steerable_search.model.request import SearchRequest, Term, listed, parse_terms
 from steerable_search.model.version import STEER, TEXT, TrainedProbe, Version
-from steerable_search.search.filters import eligibility, exists, meets
+from steerable_search.search.filters import eligibility, exists, meets, satisfies
 from steerable_search.search.origins import Encoder, group_origin, outside_origin
 from steerable_search.search.suggestions import unknown_item
 from steerable_search.search.where import known_field
@@ -58,6 +59,9 @@ def resolve(
     elif origin is None:
         origin = outside_origin(records, slot, request, encoder)
     terms = _terms(request, version, origin, collection)
+    released = [*listed(request.ignore), *(term.probe.recipe.column for term in terms)]
+    if any(map(version.is_category, released)):
+        origin = replace(origin, category=None, category_name=None)
 
     def fields(fresh: bool) -> frozenset[str]:
         known = records.fields(fresh)
@@ -212,10 +216,12 @@ def _known_value(probe: TrainedProbe, term: Term, collection: Collection) -> tup
 
 def _may_have_unknown_variants(origin: Origin, terms: Sequence[ResolvedTerm]) -> bool:
     """A product with a group and labels has its variants looked up, not searched for."""
-    varying = [term.probe.name for term in terms if term.probe.calibration.varies]
-    if not terms or len(varying) < len(terms) or origin.is_outside:
+    if origin.is_outside or not terms:
         return False
-    return not (origin.fields.get("group") and all(origin.attributes[n].stated for n in varying))
+    if not all(t.probe.calibration.varies or satisfies(origin.attributes, [t]) for t in terms):
+        return False  # its variants are no more what is asked for than it is
+    is_labeled = all(origin.attributes[term.probe.name].stated for term in terms)
+    return not (origin.fields.get("group") and is_labeled)
 
 
 def _steered_queries(
@@ -235,7 +241,15 @@ def _steered_queries(
         hub = float(using == STEER)  # untrained, only placeholders have a hub term
     elif erasers := [probe.eraser for probe in ignored if probe.eraser]:
         head = normalize(combined(erasers)(head))
-    held, category, title = _held(version, origin, terms, ignored, request, strength, gently)
+    held = _held_axes(version, origin, [*ignored, *(term.probe for term in terms)], strength)
+    category, title = None, None
+    if version.category and origin.category is not None:
+        is_patchy = gently and version.category.model.is_patchy
+        category = (
+            category_weight(bool(origin.category_name), strength, is_patchy) * origin.category
+        )
+    if version.titles and origin.title is not None:
+        title = version.titles.weight * origin.title
 
     queries = []
     # The evidence knows only bins, and so fails a number that is in the query's own. The choice
@@ -267,39 +281,18 @@ def _ignored_probes(version: Version, request: SearchRequest) -> list[str]:
     return [name for name in names if version.probe_named(name) or not version.is_category(name)]
 
 
-def _held(
-    version: Version,
-    origin: Origin,
-    terms: Sequence[ResolvedTerm],
-    ignored: Sequence[TrainedProbe],
-    request: SearchRequest,
-    strength: float,
-    gently: bool,
-) -> tuple[dict[int, float], Vector | None, Vector | None]:
-    """Return what the query holds on to: its other attributes by axis, its category and title."""
-    if origin.is_outside:
-        return {}, None, None
-    released = [*ignored, *(term.probe for term in terms)]
-    weights = {}
-    for name in origin.attributes.keys() - {probe.name for probe in released} if strength else ():
+def _held_axes(
+    version: Version, origin: Origin, released: Sequence[TrainedProbe], strength: float
+) -> dict[int, float]:
+    """A steered search goes softly toward the query's own values of the other attributes."""
+    weights, held = {}, origin.attributes.keys() - {probe.name for probe in released}
+    for name in held if strength and not origin.is_outside else ():
         own = origin.attributes[name]
-        for value in (values := own.value if isinstance(own.value, tuple) else ()):
+        values = own.value if isinstance(own.value, tuple) else ()
+        for value in values:
             if (axis := version.axis(name, value, toward=True)) is not None:
                 weights[axis] = HOLD * strength * (own.probability / len(values)) ** 2
-    category, title = None, None
-    columns = [*listed(request.ignore), *(probe.recipe.column for probe in released)]
-    if (
-        version.category
-        and origin.category is not None
-        and not any(map(version.is_category, columns))
-    ):
-        is_patchy = gently and version.category.model.is_patchy
-        category = (
-            category_weight(bool(origin.category_name), strength, is_patchy) * origin.category
-        )
-    if version.titles and origin.title is not None:
-        title = version.titles.weight * origin.title
-    return weights, category, title
+    return weights
 
 
 def _formula_queries(

@@ -62,7 +62,9 @@ def retrieve(
     conditions = [*hit, *_unsettled(plan, selection)]
     batches = [
         _queries(plan, plan.queries if is_first and variant else [], variant, MAX_LIMIT, None),
-        _queries(plan, plan.lead if is_first else [], hit, LEAD + SPARE, POOLS[0]),
+        _queries(
+            plan, plan.lead if is_first else [], plan.eligibility.lead, LEAD + SPARE, POOLS[0]
+        ),
         *(_queries(plan, plan.queries, conditions, round.limit, pool) for pool in round.pools),
     ]
     found = iter(collection.query([query for batch in batches for query in batch]))
@@ -91,7 +93,7 @@ def explanation(slot: Slot, plan: Plan) -> Json:
     depth = request.offset + request.limit
     tiers = [
         (plan.queries if eligibility.variant else [], eligibility.variant, depth, None),
-        (plan.lead, eligibility.hit, LEAD, None if request.where else POOLS[0]),
+        (plan.lead, eligibility.lead, LEAD, None if request.where else POOLS[0]),
         (plan.queries, eligibility.hit, depth, None if request.where else max(depth, POOLS[0])),
     ]
     return {

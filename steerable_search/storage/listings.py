@@ -18,6 +18,7 @@ from msgspec.json import Decoder
 from steerable_ingest.item import Fields, Item, Value
 from steerable_ingest.values import as_number
 from steerable_probes.arrays import Matrix, Taps, Vector
+from steerable_probes.score import Doubt
 from steerable_search.errors import damaged
 from steerable_search.model.version import Reading, Version
 from steerable_search.storage.codec import point_id, to_text
@@ -34,9 +35,7 @@ _PLAIN_NUMBER = re.compile(r"-?(?=[0-9.]{1,15}$)[0-9]+(\.[0-9]+)?")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 SHOWN = "shown"  # the payload key of a Listing, as JSON text: the only one that a search reads
 STATED = "stated"  # the payload key that lists the attributes whose value is stated
-# The payload key that lists, of predicted attributes, the terms toward which a listing may be a hit
-# and those away from which it may not. Both lists are short.
-PREDICTED = "predicted"
+DOUBTS = "doubts"  # the payload key that says how doubtful terms on predicted attributes are
 STANDARD_FIELDS = (*EXACT_FIELDS, "price")
 MAX_ITEMS = 100  # in one point, so that a placeholder photo cannot outgrow a request
 # A point without a vector, present while its collection is not live. It lets a search learn of a
@@ -99,7 +98,7 @@ def value_key(attribute: str) -> str:
 def listing_indexes(version: Version, fields: Iterable[str]) -> dict[str, IndexSpec]:
     indexes = dict.fromkeys(["listing", "photo"], IndexSpec("keyword"))
     for name, probe in version.probes.items():
-        indexes[STATED] = indexes[PREDICTED] = IndexSpec("keyword", on_heap=True)
+        indexes[STATED] = indexes[DOUBTS] = indexes["category"] = IndexSpec("keyword", on_heap=True)
         # Links among the items of one value lead a steered query to them, with or without a filter.
         named = IndexSpec("keyword", links=True, on_heap=True)
         indexes[value_key(name)] = IndexSpec("float") if probe.attribute.edges else named
@@ -129,11 +128,11 @@ def listing_points(version: Version, items: Iterable[Item], photos: Photos) -> l
         attributes = {name: each[row] for name, each in readings.items()}
         payload = _payload(key, part, attributes, version.category_of(part[0].fields))
         payload["hub"] = float(gallery.hubs[row])
-        payload[PREDICTED] = [
+        payload[DOUBTS] = [
             term
-            for (name, probe), misses in zip(version.probes.items(), gallery.misses, strict=True)
+            for (name, probe), doubts in zip(version.probes.items(), gallery.doubts, strict=True)
             if not attributes[name].stated
-            for term in _predicted_terms(name, probe.attribute.terms, misses[row].tolist())
+            for term in _doubted_terms(name, probe.attribute.terms, doubts[row].tolist())
         ]
         id = point_id("listing", key, str(made[key]))
         points.append(Point(id, payload, {name: matrix[row] for name, matrix in vectors.items()}))
@@ -141,16 +140,17 @@ def listing_points(version: Version, items: Iterable[Item], photos: Photos) -> l
     return points
 
 
-def _predicted_terms(name: str, values: Sequence[str], misses: Sequence[bool]) -> Iterator[str]:
-    for value, toward, away in zip(values, misses, misses[len(values) :], strict=False):
-        if not toward:
-            yield predicted_term(name, value, toward=True)
-        if away:
-            yield predicted_term(name, value, toward=False)
+def _doubted_terms(name: str, values: Sequence[str], doubts: Sequence[int]) -> Iterator[str]:
+    """Only the exceptions are listed: few values are likely, so few can be ruled out of "away"."""
+    for value, toward, away in zip(values, doubts, doubts[len(values) :], strict=False):
+        if toward < Doubt.MISS:
+            yield doubted_term(name, value, True, Doubt(toward))
+        if away >= Doubt.MUCH:
+            yield doubted_term(name, value, False, Doubt.MISS)
 
 
-def predicted_term(attribute: str, value: str, toward: bool) -> str:
-    return f"{'may meet' if toward else 'misses away'} {attribute}={value}"
+def doubted_term(attribute: str, value: str, toward: bool, doubt: Doubt) -> str:
+    return f"{doubt.name.lower()} {attribute}{'=' if toward else '!='}{value}"
 
 
 def shade_term(family: str) -> str:
@@ -170,6 +170,7 @@ def _payload(
     return {
         "listing": key,
         "photo": first.photo,
+        "category": category or "",
         ITEMS: [item_view(item.id, item.fields) for item in items],
         SHOWN: to_text(Listing(first.photo, dict(attributes), shared, own, category)),
         **attribute_view(attributes),

@@ -9,12 +9,13 @@ from steerable_probes.arrays import Indices, Matrix
 from steerable_probes.fit.identity import ValidationFold, kept_share, variants_found
 from steerable_probes.fit.queries import GroundTruth
 from steerable_probes.metrics import NOTHING, mean_with_margin
-from steerable_probes.score import SURE, Calibration, EvidenceCurve
+from steerable_probes.score import Calibration, EvidenceCurve
 
 LEAD_TAUS = (0.2, 0.1, 0.05)
 MAX_QUERIES = 400  # of each fold
 MIN_VARIANT_QUERIES = 40
-LOST = 0.005  # the share of right predictions that may be taken for misses
+LOST, LOST_FROM_LEAD = 0.05, 0.005  # the shares of right answers that may lie below the floors
+MAX_FLOOR = 0.03  # a likelier item is doubtful, not wrong
 MIN_GROUPS_TO_TELL, MAX_DIFFERING = 20, 0.02  # the second is room for mislabeled variants
 TITLE_WEIGHTS = (0.11, 0.33)
 # With no variant to find, what is stated to meet the term goes before what is only predicted to.
@@ -33,7 +34,10 @@ def calibrate(
     def curve(toward: bool) -> EvidenceCurve:
         right = truth.attribute.meets(predicted)[not toward][truth.meets(toward)]
         curve = Calibration().curve(toward) if varies else TO_OTHER_PRODUCTS
-        curve = replace(curve, floor=_floor(right))
+        floor = _floor(right, LOST)
+        curve = replace(
+            curve, floor=floor, lead_floor=_floor(right, LOST_FROM_LEAD) if toward else floor
+        )
         if not varies or not any(len(fold.queries) for fold in folds):
             return curve
         curves = [replace(curve, lead_tau=tau) for tau in LEAD_TAUS]
@@ -67,12 +71,12 @@ def _varies_among_variants(truth: GroundTruth) -> bool:
     return bool(len(kinds) < MIN_GROUPS_TO_TELL or (kinds > 1).mean() > MAX_DIFFERING)
 
 
-def _floor(right: Matrix) -> float:
+def _floor(right: Matrix, lost: float) -> float:
     """`right` holds the chances that were predicted for items which do meet a term."""
     if not len(right):
         return 0.0
-    floor = np.quantile(right, LOST) if len(right) * LOST >= 1 else right.min() / 2
-    return round(min(float(floor), 1 - SURE), 5)
+    floor = np.quantile(right, lost) if len(right) * lost >= 1 else right.min() / 2
+    return round(min(float(floor), MAX_FLOOR), 5)
 
 
 def _merits(
@@ -92,10 +96,11 @@ def _merits(
     # The queries' own products are read as predicted: a stated variant would come first anyway.
     known = truth.known & ~np.isin(truth.groups, truth.groups[fold.queries])
     chances = truth.attribute.meets(np.where(known[:, None], truth.targets, predicted))[not toward]
+    met = truth.or_guessed(known, predicted).meets(toward)
     gallery = replace(
         fold.gallery,
         evidence=[curves[0].evidence(chances, known)],
-        misses=[curves[0].misses(chances, known, predicted.max(axis=1))],
+        doubts=[curves[0].doubts(chances, known, predicted.max(axis=1), met)],
     )
     meets = truth.or_guessed(truth.known, predicted).meets(toward)
     for merit, curve in zip(merits, curves, strict=True):

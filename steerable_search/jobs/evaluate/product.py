@@ -49,9 +49,9 @@ def in_memory(records: Records, split: Split, titles: bool) -> Iterator[Ranker]:
     def gallery(stated: bool) -> Gallery:
         items, known = split.catalog(stated, titles).firsts, split.known(stated)
         labels = [label if known[row] else None for row, label in enumerate(split.labels)]
-        evidence, misses, _ = probe.read(split.predicted, labels)
+        evidence, doubts, _ = probe.read(split.predicted, labels)
         rest, _ = replace(version, probes={}).read(taps, items, photos.identity, photos.hubs)
-        return replace(rest, evidence=[evidence], misses=[misses])
+        return replace(rest, evidence=[evidence], doubts=[doubts])
 
     def rank(queries: Queries, stated: bool, strength: float, judged_only: bool) -> Indices:
         axes = queries.columns + (0 if queries.toward else len(probe.columns))

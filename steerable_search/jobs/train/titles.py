@@ -59,8 +59,6 @@ def guessed_groups(records: Records) -> dict[str, list[str]]:
 
 def _product(sample: Sample, titles: Titles, item: Item) -> tuple[str | None, ...]:
     """Variants have one title but for their own words, and one category and brand."""
-    if item.group:
-        return (item.group,)
     category = sample.category.read(item.fields) if sample.category else None
     brand = str(item.fields.get("brand") or item.fields.get("vendor") or "")
     return (*words, category, brand) if (words := titles.words(title_of(item))) else ()
