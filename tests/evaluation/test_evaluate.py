@@ -1,4 +1,3 @@
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -6,7 +5,6 @@ from qdrant_client import QdrantClient, models
 
 from steerable_probes.arrays import normalize
 from steerable_probes.fit.identity import gallery_of
-from steerable_probes.score import axis_of, bar_misses
 from steerable_search import Catalog, TrainingError
 from steerable_search.jobs.evaluate import baselines
 from steerable_search.jobs.evaluate.split import Split
@@ -91,23 +89,20 @@ def test_scores_in_memory_are_those_of_a_search(trained, side, strength):
     records, probe = trained.connection.records(), trained.probes["color"]
     version, sample = records.version(records.refresh().live), draw_sample(records, [])
     assert version.identity.hub.weight  # control: every part of the score is in play
-    labels, ids = sample.labels(probe.recipe), [items[0].id for items in sample.items]
-    evidence, _ = version.read(sample.taps, {"color": labels})
-    gallery = gallery_of(version.identity(sample.taps), version.identity.hub)
-    terms = {axis_of(probe.attribute, probe.columns["blue"], side == "toward"): strength}
-    misses = np.array([bool(label) and ("blue" in label) == (side == "away") for label in labels])
-    for row in range(0, len(ids), 60):
-        scores = replace(gallery, evidence=evidence).scores(np.array([row]), [terms])
-        scores = bar_misses(scores, misses, strength)[0]
-        # A search lifts the query's known variants over all others, whatever they score.
-        expected = {
-            id: score
-            for id, score, group in zip(ids, scores, sample.groups, strict=True)
-            if np.isfinite(score) and group != sample.groups[row]
-        }
-        options = {side: "color=blue", "strength": strength, "limit": len(ids)}
-        hits = trained.search(ids[row], other_products=True, **options)
-        assert {hit.id: hit.score for hit in hits} == pytest.approx(expected, abs=1e-3)
+    photos = gallery_of(version.identity(sample.taps), version.identity.hub)
+    gallery, _ = version.read(sample.taps, sample.firsts, photos.identity, photos.hubs)
+    axis, curve = (
+        version.axis("color", "blue", side == "toward"),
+        probe.calibration.curve(side == "toward"),
+    )
+    rows = np.flatnonzero([not item.group for item in sample.firsts])
+    pages = gallery.pages(rows, np.full(len(rows), axis), curve, True, strength, count=20)
+    assert len(rows) > 50 and version.category and version.titles
+    for row, page in zip(rows, pages, strict=True):
+        hits = trained.search(
+            sample.firsts[row].id, strength=strength, limit=20, **{side: "color=blue"}
+        )
+        assert [hit.id for hit in hits] == [sample.firsts[hit].id for hit in page if hit >= 0]
 
 
 def test_splits_of_numbered_products_are_independent(tmp_path):

@@ -5,8 +5,9 @@ from steerable_probes import hub
 from steerable_probes.arrays import normalize
 from steerable_probes.attribute import Attribute
 from steerable_probes.direction import Direction, mean_difference
+from steerable_probes.fit.codes import fit_categories
 from steerable_probes.identity import Hub
-from steerable_probes.score import EvidenceCurve, VectorLayout
+from steerable_probes.score import EvidenceCurve, Gallery
 
 chance = np.random.default_rng(0)
 
@@ -14,19 +15,36 @@ chance = np.random.default_rng(0)
 def test_one_dot_product_gives_the_steered_score():
     identity, query = normalize(chance.normal(size=(50, 8))), normalize(chance.normal(size=8))
     hubs, evidence = chance.random(50, np.float32), -chance.random((50, 4), np.float32)
-    fold = VectorLayout(chance.normal(size=5).astype(np.float32), scale=0.3)
-    items, vector = fold.items(identity, hubs, [evidence]), fold.query(query, {1: 2, 3: 0.5})
-    expected = identity @ query - hubs + 2 * evidence[:, 1] + 0.5 * evidence[:, 3]
-    assert items @ vector + fold.shift(vector) == pytest.approx(expected, abs=1e-5)
-    assert fold.hub(items[7]) == pytest.approx(hubs[7], abs=1e-5)
-    assert fold.identity(items[7]) == pytest.approx(identity[7])
+    category, title = normalize(chance.normal(size=(50, 3))), normalize(chance.normal(size=(50, 6)))
+    photos = Gallery(identity, hubs, [evidence], category=category, title=title)
+    layout = photos.layout
+    items = layout.items(identity, photos)
+    vector = layout.query(query, {1: 2, 3: 0.5}, 0.7, 2 * category[0], 0.3 * title[0])
+    expected = identity @ query - 0.7 * hubs + 2 * evidence[:, 1] + 0.5 * evidence[:, 3]
+    expected += 2 * category @ category[0] + 0.3 * title @ title[0]
+    assert items @ vector + layout.shift(vector) == pytest.approx(expected, abs=1e-5)
+    assert layout.hub(items[7]) == pytest.approx(hubs[7], abs=1e-5)
+    stored = np.concatenate([layout.identity(items[7]), *layout.codes(items[7])])
+    assert stored == pytest.approx(np.r_[identity[7], category[7], title[7]], abs=1e-6)
 
 
 def test_evidence_grows_up_to_the_cap_and_no_further():
-    never, unsure, likely, stated = EvidenceCurve(tau=0.05, cap=0.4).evidence(
-        np.array([0, 0.2, 0.4, 1])
+    chances = np.array([[0, 0.2, 0.4, 1]])
+    [[never, unsure, likely, stated]] = EvidenceCurve(0.3, 0.4).evidence(chances, np.array([False]))
+    assert -7 < never < unsure < likely == stated
+
+
+def test_like_categories_get_the_nearest_codes_and_none_is_taken_for_another():
+    families = chance.normal(size=(10, 64))
+    looks = np.repeat(families, 10, axis=0) + 0.5 * chance.normal(size=(100, 64))
+    raw = normalize(np.repeat(looks, 4, axis=0) + 0.1 * chance.normal(size=(400, 64)))
+    names = [str(row // 4) for row in range(400)]
+    codes = fit_categories(raw, names, np.arange(400)).codes(raw[::4], names[::4])
+    cosines, alike = (
+        codes @ codes.T - np.eye(100),
+        np.kron(np.eye(10), np.ones((10, 10))) > np.eye(100),
     )
-    assert -0.35 < never < unsure < likely == stated
+    assert cosines.max() < 0.25 and cosines[alike].mean() > cosines[~alike].mean() + 0.15
 
 
 def test_toward_a_bin_is_above_it_and_away_is_below():

@@ -5,11 +5,18 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from steerable_probes.codes import Titles
 from tests.catalogs import COLORS
-from tests.search.shop import photo, rows
+from tests.search.shop import build, photo, rows
 
 ROWS = {row["id"]: row for row in rows()}
 VALUES = {"color": COLORS, "material": ("cotton", "wool")}
+
+
+@pytest.fixture(scope="module")
+def shop(tmp_path_factory):
+    with build(tmp_path_factory.mktemp("reference"), rows(), *VALUES) as catalog:
+        yield catalog
 
 
 @pytest.fixture(scope="module")
@@ -31,25 +38,45 @@ def facts(shop):
 
 def reference(shop, facts, query, terms, strength, passes):
     """Return (is a known variant, score, id) for each hit, best first."""
-    own, hubs = facts[photo(query)][0], {}
+    (own, own_chances), hubs = facts[photo(query)], {}
+    title_weight, titles = title_likeness(shop)
     for hit in shop.search(query, limit=200, include_unavailable=True):
-        hubs[photo(hit.id)] = facts[photo(hit.id)][0] @ own - hit.score
+        likeness = facts[photo(hit.id)][0] @ own + title_weight * titles[hit.id] @ titles[query]
+        hubs[photo(hit.id)] = likeness - hit.score
+    steered = min(1, strength) * bool(terms)
     best = {}
     for id, row in sorted(ROWS.items()):
         if photo(id) == photo(query) or not row["available"] or not passes(row):
             continue
         identity, chances = facts[photo(id)]
-        score, met, broken = identity @ own - hubs[photo(id)], True, False
-        for name, (way, values) in terms.items():
-            push, of = getattr(shop.probes[name].calibration, way), chances[name]
+        score = identity @ own + title_weight * titles[id] @ titles[query]
+        score, met = score - (1 - 0.75 * steered) * hubs[photo(id)], True
+        for name in VALUES:
+            of, calibration = chances[name], shop.probes[name].calibration
+            way, values = terms.get(name) or (
+                "toward",
+                [max(own_chances[name], key=own_chances[name].get)],
+            )
+            curve = getattr(calibration, way)
             each = [max(of[v] for v in values)] if way == "toward" else [1 - of[v] for v in values]
-            score += strength * sum(push.tau * np.log(0.001 + min(1, p / push.cap)) for p in each)
-            meets = (max(of, key=of.get) in values) == (way == "toward")
-            met, broken = met and meets, broken or (name in row and not meets)
-        if not (broken and strength >= 1):
+            trust = 1 if name in row else curve.trust
+            evidence = sum(np.log(0.001 + min(1, trust * p / curve.cap)) for p in each)
+            score += (strength * curve.tau if name in terms else 0.02 * steered) * evidence
+            met = met and (
+                name not in terms or (max(of, key=of.get) in values) == (way == "toward")
+            )
+        # These probes are sure of every photo, so whatever misses a term is known to.
+        if met or strength < 1:
             variant = bool(terms) and met and row["group"] == ROWS[query]["group"]
             best.setdefault(photo(id), (variant, score, id))
     return sorted(best.values(), reverse=True)
+
+
+def title_likeness(shop):
+    records = shop.connection.records()
+    titles = records.version(records.manifest.live).titles or Titles(frozenset())
+    codes = titles.codes([row["title"] for row in ROWS.values()])
+    return titles.weight, dict(zip(ROWS, codes, strict=True))
 
 
 def steering(values):
@@ -59,7 +86,7 @@ def steering(values):
 
 @settings(derandomize=True, database=None, deadline=None, max_examples=150)
 @given(
-    query=st.sampled_from(sorted(ROWS)),
+    query=st.sampled_from(sorted(id for id, row in ROWS.items() if "color" in row)),
     terms=st.fixed_dictionaries({}, optional={n: steering(v) for n, v in VALUES.items()}),
     strength=st.sampled_from([0.2, 1, 3]),
     price=st.none() | st.integers(15, 220),
