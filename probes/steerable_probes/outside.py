@@ -72,6 +72,10 @@ class Restoration:
     def __call__(self, raw: Matrix) -> Matrix:
         return normalize(raw + raw @ self.down @ self.up + self.offset)
 
+    def closeness(self, raw: Vector, neighbors: Matrix) -> float:
+        """Return a photo's mean similarity to its neighbors, both as it is and restored."""
+        return float((neighbors @ (raw + self(raw))).mean() / 2)
+
 
 @dataclass(frozen=True)
 class Centroids:
@@ -117,14 +121,14 @@ class Style:
 
 @dataclass(frozen=True)
 class OutsidePhotos:
-    """`nearest` is a photo's raw similarities to its NEIGHBORS nearest in the catalog."""
+    """`best` is a photo's highest raw similarity to any of the catalog's."""
 
     restoration: Restoration
     centroids: Centroids
     style: Style
-    far: float  # 5% of the made-up snapshots are less similar than this to their nearest photo
-    near: float  # and half of them less than this
-    floor: float  # the mean of `nearest` for a typical bare ground
+    far: float  # 5% of the made-up snapshots have a `best` below this
+    near: float  # and half of them below this
+    floor: float  # the closeness of a typical bare ground
     probes: dict[str, Probe]  # by name, corrected to read snapshots
     snapshots: Snapshots
 
@@ -136,16 +140,18 @@ class OutsidePhotos:
     def items(self, raw: Matrix, categories: Sequence[str | None]) -> Matrix:
         return np.hstack([raw, self.centroids.members(raw, categories)], dtype=np.float32)
 
-    def query(self, raw: Vector, nearest: Vector) -> Vector:
+    def query(self, raw: Vector, best: float) -> Vector:
         """The pull fades as the best match gets close: then the product matters, not its kind."""
-        fade = np.interp(nearest.max(), [self.far, self.near], [1, 0])
+        fade = np.interp(best, [self.far, self.near], [1, 0])
         pull = fade * self.centroids.pull(raw)
         return np.concatenate([self.restoration(raw), pull], dtype=np.float32)
 
-    def is_like_catalog(self, taps: Taps, nearest: Vector) -> bool:
+    def is_like_catalog(self, taps: Taps, best: float) -> bool:
         """Such a photo is better ranked in the identity space, and read by the plain probes."""
-        return bool(nearest.max() >= self.near) and self.style.is_catalog(taps)
+        return best >= self.near and self.style.is_catalog(taps)
 
-    def seems_unsold(self, nearest: Vector) -> bool:
+    def seems_unsold(self, raw: Vector, neighbors: Matrix) -> bool:
         """Whether a photo is no closer to the catalog than a bare floor is."""
-        return bool(nearest.mean() < self.floor and nearest.max() < self.near)
+        if (neighbors @ raw).max() >= self.near:  # it may be the only item of its kind
+            return False
+        return self.restoration.closeness(raw, neighbors) < self.floor

@@ -16,6 +16,7 @@ from steerable_probes.codes import Categories, Titles
 from steerable_probes.direction import Direction
 from steerable_probes.eraser import Eraser
 from steerable_probes.identity import IdentitySpace
+from steerable_probes.outside import OutsidePhotos
 from steerable_probes.score import Calibration, Gallery, VectorLayout, stated_or_predicted
 from steerable_search.errors import NotFoundError, UsageError, did_you_mean
 from steerable_search.model.category import CategoryField
@@ -136,6 +137,7 @@ class Version:
     probes: dict[str, TrainedProbe] = field(default_factory=dict)  # in the order of their axes
     category: Category | None = None
     titles: Titles | None = None
+    outside: OutsidePhotos | None = None  # None until it is trained with photos to embed
 
     def probe(self, name: str) -> TrainedProbe:
         if found := self.probe_named(name):
@@ -169,11 +171,16 @@ class Version:
     def vector_sizes(self, taps: Mapping[str, int]) -> dict[str, int]:
         matrix = self.identity.matrix
         heads = {
-            self.raw_vector: taps[RAW],
+            self.raw_vector: taps[RAW] + (self.outside.size if self.outside else 0),
             STEER: taps[RAW] if matrix is None else matrix.shape[1],
         }
         heads |= {TEXT: taps[self.text_tap]} if self.text_tap else {}
         return {name: size + self.layout.size for name, size in heads.items()}
+
+    def raw_query(self, raw: Vector) -> Vector:
+        """Return the query for plain neighbors, on `raw_vector`."""
+        head = np.pad(raw, (0, self.outside.size if self.outside else 0))
+        return self.layout.query(head, {}, hub=0)
 
     def is_category(self, name: str) -> bool:
         column = self.category.stated_in.column if self.category else None
@@ -211,8 +218,11 @@ class Version:
         gallery, _ = self.read(taps, items, self.identity(taps), np.zeros(len(items), np.float32))
         return replace(self, layout=gallery.layout)
 
-    def vectors(self, taps: Taps, gallery: Gallery) -> dict[str, Matrix]:
-        heads = {self.raw_vector: joined(taps, [RAW]), STEER: gallery.identity}
+    def vectors(self, taps: Taps, items: Sequence[Item], gallery: Gallery) -> dict[str, Matrix]:
+        raw = joined(taps, [RAW])
+        if self.outside:
+            raw = self.outside.items(raw, [self.category_of(item.fields) for item in items])
+        heads = {self.raw_vector: raw, STEER: gallery.identity}
         heads |= {TEXT: joined(taps, [self.text_tap])} if self.text_tap else {}
         return {name: self.layout.items(head, gallery) for name, head in heads.items()}
 

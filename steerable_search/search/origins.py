@@ -1,24 +1,31 @@
 """Origins that are not one stored item: a group, a photo, a text or a vector."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from steerable_ingest.item import Item, Taps
 from steerable_ingest.vectors import photo_of_vector
-from steerable_probes.arrays import RAW, Vector, normalize
+from steerable_probes.arrays import RAW, Matrix, Vector, normalize
+from steerable_probes.outside import NEIGHBORS, OutsidePhotos, is_among
 from steerable_search.errors import UsageError, translated
 from steerable_search.model.plan import Origin
-from steerable_search.model.request import SearchRequest
-from steerable_search.model.version import Reading
+from steerable_search.model.request import SearchRequest, listed
+from steerable_search.model.version import Reading, Version
 from steerable_search.storage.manifest import Manifest, Slot
+from steerable_search.storage.qdrant.interface import Query
 from steerable_search.storage.records import Records
 
 if TYPE_CHECKING:
+    from PIL.Image import Image
+
     from steerable_ingest.encoders.encoder import ImageEncoder
 
 Encoder = Callable[[], "ImageEncoder"]
+
+NOT_SOLD = "The shop does not seem to sell what this photo shows."
 
 
 def group_origin(variants: Sequence[Origin]) -> Origin:
@@ -53,22 +60,78 @@ def outside_origin(
                 " with: steer copy NEW_STORE --encoder dinov2,clip"
             )
         return Origin(encoder().embed_text([request.text])[0])
-    taps = {name: tap[None] for name, tap in _taps(manifest, request, encoder).items()}
+    if request.image is None:
+        image, taps = None, _vector_taps(manifest, request)
+    else:
+        from steerable_ingest.images import open_image
+
+        image = open_image(request.image, encoder().side)
+        taps = encoder().embed([image])[0]
+    origin = _like_an_item(version, taps)
+    if request.is_raw:
+        return replace(origin, vector=taps[RAW])
+    # An untrained version ranks in the raw embedding anyway. `min_match` asks for the very
+    # product, which only the identity space is calibrated to tell.
+    if not version.identity_summary or request.min_match is not None:
+        return origin
+
+    query = Query(version.raw_query(taps[RAW]), RAW, NEIGHBORS, payload=False, vectors=[RAW])
+    if not (points := records.search(slot).query([query])[0].points):
+        return origin
+    neighbors = np.stack([point.vectors[RAW][: len(taps[RAW])] for point in points])
+    if not (outside := version.outside) or image is None:
+        if is_among(taps[RAW], neighbors):
+            return origin
+        return Origin(taps[RAW], origin.attributes, is_outside=True)
+    if outside.is_like_catalog(taps, float((neighbors @ taps[RAW]).max())):
+        return origin
+    views = [taps, *encoder().embed(_closer_views(image))]
+    return _from_outside(version, outside, views, neighbors, listed(request.ignore))
+
+
+def _like_an_item(version: Version, photo: Taps) -> Origin:
+    taps = {name: tap[None] for name, tap in photo.items()}
     identity = version.identity(taps)
     gallery, readings = version.read(taps, [Item("", {}, "")], identity, np.zeros(1, np.float32))
     return Origin(
-        (taps[RAW] if request.is_raw else identity)[0],
+        identity[0],
         {name: each[0] for name, each in readings.items()},
         category=None if gallery.category is None else gallery.category[0],
     )
 
 
-def _taps(manifest: Manifest, request: SearchRequest, encoder: Encoder) -> Taps:
-    if request.image is not None:
-        from steerable_ingest.images import open_image
+def _closer_views(image: "Image") -> list["Image"]:
+    """The mean of a few views holds more of the product, and less of what lies around it."""
+    from PIL import ImageOps
 
-        model = encoder()
-        return model.embed([open_image(request.image, model.side)])[0]
+    def middle(share: float) -> "Image":
+        left, top = (int(side * (1 - share) / 2) for side in image.size)
+        return image.crop((left, top, image.width - left, image.height - top))
+
+    return [ImageOps.mirror(middle(0.85)), middle(0.7)]
+
+
+def _from_outside(
+    version: Version,
+    outside: OutsidePhotos,
+    views: Sequence[Taps],
+    neighbors: Matrix,
+    ignored: Sequence[str],
+) -> Origin:
+    taps = {name: np.mean([view[name] for view in views], axis=0)[None] for name in views[0]}
+    attributes = {
+        name: probe.read(outside.probes[name].probabilities(taps), [None])[2][0]
+        for name, probe in version.probes.items()
+    }
+    raw = normalize(taps[RAW][0])
+    vector = outside.query(raw, float((neighbors @ raw).max()))
+    if any(map(version.is_category, ignored)):
+        vector[len(raw) :] = 0
+    notes = [NOT_SOLD] if outside.seems_unsold(raw, neighbors) else []
+    return Origin(vector, attributes, is_outside=True, notes=notes)
+
+
+def _vector_taps(manifest: Manifest, request: SearchRequest) -> Taps:
     if manifest.encoder:
         raise UsageError("this catalog embeds its own photos. Search by an image, not by a vector.")
     try:

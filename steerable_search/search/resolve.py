@@ -306,8 +306,7 @@ def _formula_queries(
             direction = term.probe.direction(value if term.number is None else "")
             step = (request.alpha or 0) * term.strengths[value]
             vector = vector + (step if term.toward else -step) * direction.vector
-        vector = version.layout.query(normalize(vector), {}, hub=0)
-        queries.append(VectorQuery(version.raw_vector, vector))
+        queries.append(VectorQuery(version.raw_vector, version.raw_query(normalize(vector))))
     return queries
 
 

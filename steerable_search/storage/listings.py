@@ -121,7 +121,7 @@ def listing_points(version: Version, items: Iterable[Item], photos: Photos) -> l
     taps = {name: tap[rows] for name, tap in photos.taps.items()}
     firsts = [part[0] for _, _, part in parts]
     gallery, readings = version.read(taps, firsts, photos.identity[rows], photos.hubs[rows])
-    vectors = version.vectors(taps, gallery)
+    vectors = version.vectors(taps, firsts, gallery)
 
     points, made = [], defaultdict[str, int](int)
     for row, (key, _, part) in enumerate(parts):

@@ -6,7 +6,6 @@ import pytest
 from steerable_probes.arrays import RAW, normalize
 from steerable_probes.attribute import Attribute, Probe
 from steerable_probes.fit.outside import MAX_CATEGORIES, fit_outside
-from steerable_probes.hub import highest
 from steerable_probes.outside import (
     NEIGHBORS,
     STYLE_TAP,
@@ -51,8 +50,11 @@ class World:
         categories = categories or self.categories
         return fit_outside(self.taps, self.keys, categories, snapshots, probes or {})
 
-    def nearest(self, raw):
-        return highest(raw[None] @ self.taps[RAW].T, NEIGHBORS)[0]
+    def best(self, raw):
+        return float((self.taps[RAW] @ raw).max())
+
+    def neighbors(self, raw):
+        return self.taps[RAW][np.argsort(-self.taps[RAW] @ raw)[:NEIGHBORS]]
 
 
 @pytest.fixture
@@ -69,7 +71,7 @@ def test_snapshots_of_new_products_find_their_kind(world, stated):
     categories = world.categories if stated else [None] * len(world.keys)
     outside, kinds = world.fit(categories), np.arange(120) % KINDS
     snapshots = world.snapped(world.photos(kinds)[RAW])[RAW]
-    queries = np.stack([outside.query(raw, world.nearest(raw)) for raw in snapshots])
+    queries = np.stack([outside.query(raw, world.best(raw)) for raw in snapshots])
 
     def right(scores):
         return (world.kinds[scores.argmax(axis=1)] == kinds).mean()
@@ -80,15 +82,15 @@ def test_snapshots_of_new_products_find_their_kind(world, stated):
 
 def test_the_category_decides_only_while_no_photo_is_close(world):
     outside, raw = world.fit(), world.photos(np.array([2]))[RAW][0]
-    far = outside.query(raw, np.full(NEIGHBORS, outside.far))[SIZE:]
+    far = outside.query(raw, outside.far)[SIZE:]
     assert outside.centroids.names[far.argmax()] == "kind 2"
     assert far.max() == 0 > far.min()
-    assert not outside.query(raw, np.full(NEIGHBORS, outside.near))[SIZE:].any()
+    assert not outside.query(raw, outside.near)[SIZE:].any()
 
 
 def test_an_item_of_a_new_category_is_not_pushed_down(world):
     outside, twins = world.fit(), world.taps[RAW][[2, 2, 2]]
-    query = outside.query(twins[0], np.full(NEIGHBORS, outside.far))
+    query = outside.query(twins[0], outside.far)
     right, new, wrong = outside.items(twins, ["kind 2", "hats", "kind 3"]) @ query
     assert new == pytest.approx(right)
     assert wrong < right - 0.1
@@ -105,7 +107,7 @@ def test_catalog_photos_and_snapshots_are_told_apart(world):
     outside, new = world.fit(), world.photos(np.arange(60) % KINDS)
 
     def like_catalog(taps):
-        return np.mean([outside.is_like_catalog(t, world.nearest(t[RAW])) for t in rows(taps)])
+        return np.mean([outside.is_like_catalog(t, world.best(t[RAW])) for t in rows(taps)])
 
     assert like_catalog(new) > 0.9
     assert like_catalog(world.snapped(new[RAW])) == 0
@@ -115,7 +117,7 @@ def test_with_nothing_fitted_only_a_near_copy_is_among_its_neighbors(world):
     catalog = world.taps[RAW]
 
     def among(queries):
-        return [is_among(q, catalog[np.argsort(-catalog @ q)[:NEIGHBORS]]) for q in queries]
+        return [is_among(q, world.neighbors(q)) for q in queries]
 
     assert all(among(normalize(catalog[:30] + world.chance.normal(0, 0.03, (30, SIZE)))))
     assert not any(among(world.snapped(catalog[world.kinds > 0][:30])[RAW]))
@@ -125,8 +127,8 @@ def test_with_nothing_fitted_only_a_near_copy_is_among_its_neighbors(world):
 def test_only_what_is_unlike_the_catalog_seems_unsold(world):
     outside, sold = world.fit(), world.snapped(world.photos(np.arange(60) % KINDS)[RAW])[RAW]
     unsold = normalize(world.chance.normal(size=(60, SIZE)))
-    assert all(outside.seems_unsold(world.nearest(raw)) for raw in unsold)
-    assert np.mean([outside.seems_unsold(world.nearest(raw)) for raw in sold]) < 0.5
+    assert all(outside.seems_unsold(raw, world.neighbors(raw)) for raw in unsold)
+    assert np.mean([outside.seems_unsold(raw, world.neighbors(raw)) for raw in sold]) < 0.5
 
 
 def test_a_corrected_probe_reads_snapshots_as_the_plain_one_reads_their_originals(world):
@@ -148,12 +150,12 @@ def test_snapshots_of_deleted_photos_are_passed_over(world):
 
 
 def test_it_stays_small_with_many_categories_and_survives_storage():
-    world = World(size=384, kinds=2000, count=4000)
+    world = World(size=384, kinds=2000, count=6000)
     outside = world.fit()
     text = to_text(outside)
     assert outside.size == MAX_CATEGORIES
     assert len(text) < 1_500_000
     raw = world.snapped(world.taps[RAW][:1])[RAW][0]
-    stored, nearest = from_text(text, OutsidePhotos), world.nearest(raw)
-    assert stored.query(raw, nearest) == pytest.approx(outside.query(raw, nearest), abs=1e-6)
+    stored, best = from_text(text, OutsidePhotos), world.best(raw)
+    assert stored.query(raw, best) == pytest.approx(outside.query(raw, best), abs=1e-6)
     assert np.abs(stored.snapshots.taps[RAW].values()).max() > 0

@@ -2,14 +2,14 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 import numpy as np
 
-from steerable_probes.arrays import RAW, Matrix, Taps, Vector, joined, normalize
+from steerable_probes.arrays import RAW, Matrix, Taps, joined, normalize
 from steerable_probes.attribute import Probe
 from steerable_probes.fit.linear import Linear, half_whitened, ridge, standardized
-from steerable_probes.hub import highest
+from steerable_probes.fit.probe import PENALTY
+from steerable_probes.metrics import top_columns
 from steerable_probes.outside import (
     NEIGHBORS,
     STYLE_TAP,
@@ -21,6 +21,7 @@ from steerable_probes.outside import (
 )
 
 MAX_CATEGORIES = 256  # each is an axis of every item's vector
+MIN_PHOTOS = 3  # the centroid of fewer is as noisy as one photo, and would lose to larger ones
 RANK = 64
 
 
@@ -43,9 +44,11 @@ def fit_outside(
 
     raw = joined(taps, [RAW])
     far, near = np.quantile((made[RAW] @ raw.T).max(axis=1), [0.05, 0.5])
-    floors = highest(snapshots.grounds @ raw.T, min(NEIGHBORS, len(raw))).mean(axis=1)
+    restoration = _fit_restoration(originals[RAW], made[RAW])
+    neighbors = raw[top_columns(snapshots.grounds @ raw.T, NEIGHBORS)]
+    floors = list(map(restoration.closeness, snapshots.grounds, neighbors))
     return OutsidePhotos(
-        _fit_restoration(originals[RAW], made[RAW]),
+        restoration,
         _fit_centroids(raw, categories),
         _fit_style(originals[STYLE_TAP], made[STYLE_TAP]),
         float(far),
@@ -56,16 +59,15 @@ def fit_outside(
     )
 
 
-def _correction(originals: Matrix, made: Matrix, errors: Matrix, scale: Vector) -> Linear:
+def _correction(originals: Matrix, made: Matrix, errors: Matrix, penalty: float) -> Linear:
     """Return an affine map that gives each snapshot its row of `errors`, and each original 0."""
     values, errors = np.vstack([made, originals]), np.vstack([errors, np.zeros_like(errors)])
-    weights = scale[:, None] * ridge(values * scale, errors)
+    weights = ridge(values, errors, penalty)
     return weights, errors.mean(axis=0) - values.mean(axis=0) @ weights
 
 
 def _fit_restoration(originals: Matrix, made: Matrix) -> Restoration:
-    unscaled = np.ones(made.shape[1], np.float32)
-    weights, offset = _correction(originals, made, originals - made, unscaled)
+    weights, offset = _correction(originals, made, originals - made, penalty=1)
     values = np.vstack([made, originals])
     mean = values.mean(axis=0)
     up = np.linalg.svd((values - mean) @ weights, full_matrices=False)[2][:RANK]
@@ -78,18 +80,20 @@ def _for_snapshots(probe: Probe, originals: Taps, made: Taps) -> Probe:
 
     Snapshots among the probe's own training photos would cost it accuracy on the catalog's.
     """
-    clean, snapped = joined(originals, probe.taps), joined(made, probe.taps)
-    # Over both, since the originals alone may hardly differ.
-    taps = [np.vstack([originals[name], made[name]]) for name in probe.taps]
+    # With the tap that sees the ground and the light, their color can be taken off.
+    names = tuple(dict.fromkeys([*probe.taps, STYLE_TAP]))
+    clean, snapped = joined(originals, names), joined(made, names)
+    plain = np.pad(probe.weights, [(0, clean.shape[1] - len(probe.weights)), (0, 0)])
+    taps = [np.vstack([originals[name], made[name]]) for name in names]
     scales = [np.full(tap.shape[1], standardized(tap)[2] / len(taps) ** 0.5) for tap in taps]
-    errors = (clean - snapped) @ probe.weights
-    weights, bias = _correction(clean, snapped, errors, np.concatenate(scales, dtype=np.float32))
-    return replace(probe, weights=probe.weights + weights, bias=probe.bias + bias)
+    scale = np.concatenate(scales, dtype=np.float32)
+    weights, bias = _correction(clean * scale, snapped * scale, (clean - snapped) @ plain, PENALTY)
+    return Probe(probe.attribute, names, plain + scale[:, None] * weights, probe.bias + bias)
 
 
 def _fit_centroids(raw: Matrix, categories: Sequence[str | None]) -> Centroids:
     counts = Counter(name for name in categories if name is not None)
-    names = sorted(counts, key=lambda name: (-counts[name], name))[:MAX_CATEGORIES]
+    names = [name for name, count in counts.most_common(MAX_CATEGORIES) if count >= MIN_PHOTOS]
     vectors = np.zeros((len(names), raw.shape[1]), np.float32)
     reach = np.zeros(len(names), np.float32)
     stated = np.array(categories, object)

@@ -19,6 +19,7 @@ from steerable_search.jobs.train.definition import Definition, checked_name, mak
 from steerable_search.jobs.train.probe_fit import ProbeFit, folded
 from steerable_search.jobs.train.report import make_report
 from steerable_search.jobs.train.sample import Sample, draw_sample
+from steerable_search.jobs.train.snapshots import fit_outside_photos
 from steerable_search.jobs.train.titles import titles_of, with_guessed_groups
 from steerable_search.jobs.train.words import embed_thumbnails, label_by_words
 from steerable_search.model.recipe import Recipe
@@ -119,7 +120,9 @@ def version_of(
         directions = dict(zip(values, vectors, strict=True))
         probes[name] = TrainedProbe(fit.model, fit.recipe, report, directions)
     probes = {name: _with_eraser(probe, base, sample) for name, probe in probes.items()}
-    return replace(base, probes=probes).laid_out(taps, sample.firsts)
+    earlier = None if refit else base.outside
+    outside = fit_outside_photos(records, encoder, sample, probes, earlier, on_step)
+    return replace(base, probes=probes, outside=outside).laid_out(taps, sample.firsts)
 
 
 def change_probes(records: Records, change: Callable[[Version], dict[str, TrainedProbe]]) -> None:

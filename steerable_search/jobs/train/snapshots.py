@@ -23,7 +23,7 @@ from steerable_search.storage.paging import pages
 from steerable_search.storage.records import Records
 
 MAX_SNAPSHOTS, MAX_PER_PHOTO = 300, 3
-SNAPSHOTS_PER_GROUND = 8
+SNAPSHOTS_PER_GROUND = 5
 SIZES = ((168, 224), (224, 224), (224, 168))  # about what the encoder sees
 BACKDROP_TOLERANCE = 14  # of 255: above JPEG noise, below most pale products
 COLOR_TOLERANCE = 0.2  # in log gains: the folds of a garment are within it, and skin is not
@@ -47,9 +47,10 @@ def fit_outside_photos(
     chosen = sorted(photos, key=stable_hash)[:MAX_SNAPSHOTS]
     snapshots = earlier.snapshots if earlier else None
     have = set(snapshots.photos if snapshots else ())
-    if encoder and records.manifest.encoder and len(have.intersection(chosen)) < len(chosen) / 2:
+    is_stale = len(have.intersection(chosen)) < len(chosen) / 2
+    if encoder and is_stale and (thumbnails := records.photos.thumbnails(chosen)):
         on_step("Learning to read photos from outside")
-        snapshots = _embed_snapshots(encoder(), records.photos.thumbnails(chosen))
+        snapshots = _embed_snapshots(encoder(), thumbnails)
     if snapshots is None or set(snapshots.photos).isdisjoint(photos):
         return None
     models = {name: probe.model for name, probe in probes.items()}
