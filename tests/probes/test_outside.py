@@ -140,6 +140,11 @@ def test_a_corrected_probe_reads_snapshots_as_the_plain_one_reads_their_original
     assert (corrected.probabilities(snapshots).argmax(axis=1) == kinds).mean() > 0.95
 
 
+def test_a_probe_on_a_tap_that_snapshots_lack_stays_as_it_is(world):
+    probe = Probe(Attribute("one-of", ("a", "b")), ("bands",), np.ones((4, 2)), np.zeros(2))
+    assert world.fit(probes={"odd": probe}).probes["odd"] is probe
+
+
 def test_snapshots_of_deleted_photos_are_passed_over(world):
     snapshots, kept = world.fit().snapshots, slice(100, None)
     taps = {name: tap[kept] for name, tap in world.taps.items()}

@@ -80,6 +80,8 @@ def _for_snapshots(probe: Probe, originals: Taps, made: Taps) -> Probe:
 
     Snapshots among the probe's own training photos would cost it accuracy on the catalog's.
     """
+    if not made.keys() >= set(probe.taps):  # an imported probe may read any tap
+        return probe
     # With the tap that sees the ground and the light, their color can be taken off.
     names = tuple(dict.fromkeys([*probe.taps, STYLE_TAP]))
     clean, snapped = joined(originals, names), joined(made, names)
