@@ -125,7 +125,8 @@ def _cross_cutting(filed: Iterable[set[str]]) -> set[str]:
     lists = Counter(map(frozenset, filed))
     found: set[str] = set()
     while True:
-        products, alone, others = Counter[str](), Counter[str](), defaultdict(set)
+        products, alone = Counter[str](), Counter[str]()
+        others: dict[str, set[str]] = defaultdict(set)
         for listed, count in lists.items():
             names = listed - found
             for name in names:

@@ -35,7 +35,7 @@ def test_it_trains_what_the_photos_show_into_one_version_and_says_what_it_skippe
         "Skipped price, size, title, vendor, launch: not an attribute",
         "Skipped fit: items that share a photo differ in it",
         "Skipped shade: restates color",
-        "Skipped lot: the photos do not show it",
+        "Skipped lot: the photos do not show it, or are too few",
     }
     assert steps.count("Fitting the probe color") == 1
 
@@ -68,6 +68,12 @@ def test_a_probe_whose_labels_are_gone_stays_as_it_was(catalog_of):
     assert "color" not in catalog.train_all(refit=True)
     assert catalog.probes["color"].report.trained_at == earlier.trained_at
     assert catalog.search("P1-red-M", toward="color=green")[0].id == "P1-green-M"
+
+
+def test_a_length_in_words_is_trained_and_a_measure_is_not(catalog_of):
+    rows = renamed(garments(sizes=["M"]), "heel_height", "height (cm)")
+    rows = [row | {"sleeves": None, "length": f"is {row['sleeves']}"} for row in rows]
+    assert set(catalog_of(rows).train_all()) == {"color", "material", "length"}
 
 
 def test_with_nothing_to_learn_nothing_changes(catalog_of):

@@ -37,8 +37,9 @@ _BOOKKEEPING = re.compile(
     r"|backorder|(un)?availab\w+|status|published|visibility|online|featured|condition|website"
     r"|size|weight|gram|shipping|fulfillment|unit|date|created|updated|rating|review"
     r"|brand|vendor|manufacturer?|supplier|country|collection|upsell|sell)s?\b"
-    r"|^(product )?name$|^(length|width|height|depth)\b"
+    r"|^(product )?name$"
 )
+_MEASURE = re.compile(r"length|width|height|depth")  # of the parcel if a number, but not if "maxi"
 _URL_OR_DATE = re.compile(r"https?://|\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d\d")
 
 Skipped = dict[str, list[str]]  # fields, by the reason
@@ -129,7 +130,7 @@ def _discover(
             continue
         tried += 1
         if not (fitted := _passing(fit, name, recipe)):
-            skipped["the photos do not show it"].append(recipe.column)
+            skipped["the photos do not show it, or are too few"].append(recipe.column)
         elif _auc_within_categories(fitted, categories) < MIN_AUC:
             skipped["follows the category"].append(recipe.column)
         else:
@@ -151,7 +152,8 @@ def _unfit(sample: Sample, recipe: Recipe) -> str:
         return "the category, which searches hold anyway"
     cells = [str(i.fields[recipe.column]) for i in sample.firsts if recipe.column in i.fields]
     is_prose = sum(map(len, cells)) > MAX_LENGTH * len(cells)
-    if is_prose or 2 * sum(bool(_URL_OR_DATE.match(cell)) for cell in cells) > len(cells):
+    is_url_or_date = 2 * sum(bool(_URL_OR_DATE.match(cell)) for cell in cells) > len(cells)
+    if is_prose or is_url_or_date or (recipe.kind == "numeric" and _MEASURE.match(recipe.column)):
         return _NO_ATTRIBUTE
     if 2 * sum(label is not None for label in sample.labels(recipe)) < len(cells):
         return "items that share a photo differ in it"
