@@ -12,7 +12,7 @@ import pytest
 from steerable_ingest.files import replacing
 from steerable_search import Catalog
 from steerable_search.errors import StoreError
-from steerable_search.storage.qdrant.embedded import inventory
+from steerable_search.storage.qdrant.embedded import files
 from steerable_search.storage.qdrant.remote import endpoint
 
 ITEM = "P0-blue-S"
@@ -61,7 +61,7 @@ def test_a_fault_of_this_program_is_not_called_damage(shop, monkeypatch, bug):
     def fail(_):
         raise bug
 
-    monkeypatch.setattr(inventory, "check", fail)
+    monkeypatch.setattr(files, "require_whole", fail)
     with Catalog.open(shop) as catalog, pytest.raises(bug):
         catalog.search(ITEM)
     bug = OSError  # control

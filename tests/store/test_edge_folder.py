@@ -147,3 +147,14 @@ store.create("c", VECTORS, {}).upsert([point(1)])
         [sys.executable, "-c", code, tmp_path], check=True, cwd=Path(__file__).parents[2]
     )
     assert list(tmp_path.glob("*/c/*/inventory"))  # which only an orderly close writes
+
+
+def test_deletes_that_a_crash_interrupts_are_not_taken_for_damage(folder):
+    code = (
+        "import os, sys; from steerable_search.storage.qdrant import open_store;"
+        "c = open_store(sys.argv[1]).collection('c'); c.delete([p.id for p in c.scroll()]);"
+        "os._exit(0)"
+    )
+    subprocess.run([sys.executable, "-c", code, folder], check=True)
+    with closing(open_store(folder)) as store:
+        assert store.collection("c").count() == 0

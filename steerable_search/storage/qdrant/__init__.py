@@ -38,6 +38,6 @@ def read_collection(
 
     It only reads. `vector` names one of several. A point that lacks it gets an empty vector.
     """
-    from steerable_search.storage.qdrant.remote.foreign import read_points
+    from steerable_search.storage.qdrant.remote.store import read_points
 
     return read_points(url, name, vector, api_key)

@@ -10,7 +10,7 @@ from pathlib import Path
 from qdrant_edge import EdgeShard, FloatIndexParams
 
 from steerable_search.errors import StoreError
-from steerable_search.storage.qdrant.embedded import files, inventory
+from steerable_search.storage.qdrant.embedded import files
 from steerable_search.storage.qdrant.embedded.faults import explained, require_space_to_load
 from steerable_search.storage.qdrant.embedded.schema import (
     has_hnsw,
@@ -82,7 +82,7 @@ def _build(source: Path, target: Path) -> None:
             shard.close()
             if not has_hnsw(vectors):  # it goes on being sealed, by the config that a load saves
                 EdgeShard.load(str(target), shard_config(vectors)).close()
-            inventory.take(target)
+            files.take_inventory(target)
             files.sync([*target.rglob("*"), target])
     except StoreError as error:
         sys.exit(str(error))

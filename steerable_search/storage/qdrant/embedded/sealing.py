@@ -12,7 +12,7 @@ from pathlib import Path
 
 from qdrant_edge import EdgeShard
 
-from steerable_search.storage.qdrant.embedded import files, inventory
+from steerable_search.storage.qdrant.embedded import files
 from steerable_search.storage.qdrant.embedded.faults import MB, require_space
 
 # No other thread runs during a seal, which takes about a second for this many points.
@@ -46,7 +46,7 @@ def recover(shard: Path) -> None:
 
 def _finish(shard: Path) -> None:
     files.sync([shard / "segments"])
-    inventory.take(shard)
+    files.take_inventory(shard)
     (shard / _MARKER).unlink()
     files.sync([shard])
 

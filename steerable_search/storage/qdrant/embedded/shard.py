@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import qdrant_edge as edge
 from qdrant_edge import EdgeShard, UpdateOperation
 
-from steerable_search.storage.qdrant.embedded import files, inventory, sealing
+from steerable_search.storage.qdrant.embedded import files, sealing
 from steerable_search.storage.qdrant.embedded.faults import (
     MB,
     explained,
@@ -94,7 +94,7 @@ class Shard:
                     engine = self._load()
                     require_space(self.folder)  # a system call, which also gives readers a turn
                     if not self._written:
-                        inventory.forget_points(self._path)
+                        files.forget_points(self._path)
                         self._written = True
                     if self._unsealed >= sealing.SEAL_AT:
                         self._seal(engine)
@@ -136,7 +136,7 @@ class Shard:
                 with closing(engine):
                     points = engine.info().points_count
                 if keep and written:
-                    inventory.take(self._path, points)
+                    files.take_inventory(self._path, points)
 
     def close(self) -> None:
         self.cancel_build()
@@ -156,7 +156,7 @@ class Shard:
                 self._path = files.live_shard(self.folder)
                 require_space_to_load(self._path)
                 sealing.recover(self._path)
-                least = inventory.check(self._path)
+                least = files.require_whole(self._path)
                 engine = EdgeShard.load(str(self._path))
                 if (points := engine.info().points_count) < least:
                     engine.close()

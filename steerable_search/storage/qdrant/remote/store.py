@@ -1,10 +1,11 @@
-"""The collections of a Qdrant server."""
+"""The collections of a Qdrant server: our own, and one that someone else made, to import it."""
 
 import math
+import os
 import sys
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import replace
 
 import numpy as np
@@ -14,6 +15,8 @@ from steerable_search.errors import (
     SteerError,
     StoreError,
     StoreUnavailableError,
+    UsageError,
+    did_you_mean,
 )
 from steerable_search.storage.qdrant.interface import (
     HNSW,
@@ -25,6 +28,7 @@ from steerable_search.storage.qdrant.interface import (
     Point,
     Query,
     Stored,
+    Vector,
     VectorSpec,
 )
 from steerable_search.storage.qdrant.remote.endpoint import QUICK, SLOW, Endpoint, encode
@@ -36,6 +40,7 @@ PAGE = 1000
 UPSERT_BYTES = 8 * 2**20
 POLL_SECONDS = 0.5
 RECOUNT_SECONDS = 60
+_UNNAMED = ""  # vector
 
 
 class ServerCollection:
@@ -218,3 +223,42 @@ def _vector_params(spec: VectorSpec) -> Json:
         "on_disk": True,
         "hnsw_config": {"m": 0, "payload_m": 0},
     }
+
+
+def read_points(
+    url: str, name: str, vector: str | None, api_key: str | None
+) -> Iterator[tuple[str, Json, Vector]]:
+    # Never the default key, which belongs to the store's server.
+    key = os.environ.get("QDRANT_SOURCE_API_KEY", "") if api_key is None else api_key
+    with closing(Endpoint(url, key)) as endpoint:
+        vectors = endpoint.call("GET", name)["config"]["params"].get("vectors") or {}
+        chosen = _choose(name, vectors, vector)
+        wanted = True if chosen == _UNNAMED else [chosen]
+        for record in ServerCollection(endpoint, name).records(None, True, wanted):
+            values = record.get("vector") or []
+            if isinstance(values, dict):
+                values = values.get(chosen, [])
+            yield str(record["id"]), record.get("payload") or {}, np.array(values, np.float32)
+
+
+def _choose(collection: str, vectors: Json, wanted: str | None) -> str:
+    if isinstance(vectors.get("size"), int):
+        vectors = {_UNNAMED: vectors}
+    dense = sorted(name for name, params in vectors.items() if not params.get("multivector_config"))
+    if not dense:
+        raise UsageError(
+            f'The collection "{collection}" has no dense vector to import. Ingest its photos.'
+        )
+    if wanted is None and len(dense) == 1:
+        return dense[0]
+    if wanted is not None and wanted in dense:
+        return wanted
+    names = ", ".join(f'"{name}"' if name else "one with no name" for name in dense)
+    if wanted is None:
+        raise UsageError(
+            f'The collection "{collection}" has several vectors: {names}. Name the one to import.'
+        )
+    raise UsageError(
+        f'The collection "{collection}" has no dense vector "{wanted}"; it has {names}.'
+        + did_you_mean(wanted, dense)
+    )
