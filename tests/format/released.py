@@ -5,7 +5,9 @@ import tarfile
 
 import pytest
 
+from steerable_probes.direction import Direction
 from steerable_search.lm import Vectors
+from steerable_search.storage.codec import from_text
 from tests.format.make_store import HERE, contents
 
 RELEASED = [1]
@@ -24,7 +26,17 @@ def assert_whole(catalog, format=1):
     assert (found["items"], found["thumbnails"]) == (expected["items"], expected["thumbnails"])
     assert list(found["probes"]) == list(expected["probes"])
     for name, report in expected["probes"].items():
+        if format == 1:  # its one τ is that of the first places, and the page's is a default
+            old, new = report.pop("calibration"), found["probes"][name]["calibration"]
+            assert all(new[side]["lead_tau"] == old[side]["tau"] for side in ("toward", "away"))
         assert found["probes"][name].items() >= report.items()
+    exported = json.loads((HERE / f"{format}.probe.json").read_text())["probe"]
+    probe = json.loads(catalog.probes.export("color"))["probe"]
+    assert all(probe["model"][part] == exported["model"][part] for part in ("weights", "bias"))
+    assert probe["directions"].keys() == exported["directions"].keys()
+    for value, direction in exported["directions"].items():
+        stored = from_text(json.dumps(direction), Direction).vector
+        assert catalog.probes["color"].direction(value).vector == pytest.approx(stored, abs=1e-3)
     assert list(found["plain"]) == list(expected["plain"]) != []
     assert found["plain"] == pytest.approx(expected["plain"], abs=1e-4)
     info, records = catalog.info(), catalog.connection.records()

@@ -100,7 +100,10 @@ def test_a_migration_says_so_once_and_keeps_the_hub_terms(location, caplog):
 
 
 def test_each_old_version_is_upgraded(folder, monkeypatch):
-    monkeypatch.setattr(migrations, "_upgraded", lambda v, _: replace(v, identity_summary="new"))
+    upgraded = migrations._upgraded
+    monkeypatch.setattr(
+        migrations, "_upgraded", lambda *old: replace(upgraded(*old), identity_summary="new")
+    )
     with Catalog.open(folder) as catalog:
         assert catalog.info().identity == "new"
         catalog.rollback()
