@@ -75,8 +75,11 @@ def test_the_formula_in_memory_is_what_a_search_returns(catalog):
 
 @pytest.fixture(scope="module")
 def trained(tmp_path_factory):
-    """A third of the colors are left to be predicted."""
+    """A third of the colors are left to be predicted, and some groups and categories too."""
     rows = [row if n % 3 else row | {"color": None} for n, row in enumerate(noisy())]
+    for n, row in enumerate(rows):
+        row["category"] = row["material"] if n % 7 else None
+        row["group"] = row["group"] if n // 3 % 4 else None
     with Catalog.open(tmp_path_factory.mktemp("trained")) as catalog:
         catalog.ingest(rows)
         catalog.train("color")
@@ -85,7 +88,7 @@ def trained(tmp_path_factory):
 
 @pytest.mark.parametrize("strength", [0.5, 1, 2])
 @pytest.mark.parametrize("side", ["toward", "away"])
-def test_scores_in_memory_are_those_of_a_search(trained, side, strength):
+def test_pages_in_memory_are_those_of_a_search(trained, side, strength):
     records, probe = trained.connection.records(), trained.probes["color"]
     version, sample = records.version(records.refresh().live), draw_sample(records, [])
     assert version.identity.hub.weight  # control: every part of the score is in play
