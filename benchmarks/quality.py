@@ -60,7 +60,9 @@ def outside(folder, scale):
     shops = [("luma", "luma", rows_of("luma")), ("abo", "abo", rows_of("abo"))]
     for seed in range(max(1, round(SMALL_SHOPS * scale))):
         shops.append((f"small shop {seed}", "luma", _small_shop(seed)))
-    print(f"{'first hit is right':<36}photos   ours  plain", flush=True)
+    print(
+        f"{'first hit is right':<36}photos   ours  plain  not-sold note: unsold, sold", flush=True
+    )
     with patch.object(ImageEncoder, "embed", _remembering(ImageEncoder.embed)):
         tests = {}
         for title, name, rows in shops:
@@ -88,7 +90,9 @@ def _show(title, tests, measure):
     photos = [test.photos for test in tests]
     shares = [[getattr(row, measure).value for row in test.rows] for test in tests]
     ours, plain = np.average(shares, axis=0, weights=photos)
-    print(f"{f'{title}: {measure}':<36}{sum(photos):6}  {ours:.3f}  {plain:.3f}", flush=True)
+    unsold, noted, mistaken = np.sum([(t.unsold, t.unsold_noted, t.sold_noted) for t in tests], 0)
+    figures = f"{sum(photos):6}  {ours:.3f}  {plain:.3f}  {noted} of {unsold}, {mistaken}"
+    print(f"{f'{title}: {measure}':<36}{figures}", flush=True)
 
 
 def _remembering(embed):

@@ -61,20 +61,25 @@ def print_evaluation(found: Evaluation) -> None:
         _print_steering(found)
         say()
     for test in found.outside:
-        print_photo_test(test)
+        _print_photo_test(test)
         say()
     _print_shortfalls(found)
     for line in found.notes:
         note(line)
 
 
-def print_photo_test(test: PhotoTest) -> None:
+def _print_photo_test(test: PhotoTest) -> None:
     measures = [measure for measure in ("product", "category") if getattr(test.rows[0], measure)]
     if measures:
         heading = f"First hit, by {test.photos:,} {test.source.replace('your', 'of your')}"
         print_table(
             [heading, *(f"right {measure}" for measure in measures)],
             ([f"  {r.method}", *(_percent(getattr(r, m)) for m in measures)] for r in test.rows),
+        )
+    if test.unsold or test.sold_noted:
+        say(
+            f'The note "does not seem to sell" came for {test.unsold_noted:,} of {test.unsold:,}'
+            f" unsold things, and {test.sold_noted:,} of {test.photos:,} sold."
         )
 
 

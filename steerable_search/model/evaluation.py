@@ -78,6 +78,9 @@ class PhotoTest:
     photos: int  # of something that the shop sells
     rows: tuple[PhotoRow, ...]  # this product's is first
     unsold: int  # further photos, of something that it does not sell
+    # How many of each got the note that the shop does not seem to sell this.
+    unsold_noted: int
+    sold_noted: int
 
 
 @dataclass(frozen=True)

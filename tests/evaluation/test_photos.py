@@ -3,6 +3,7 @@
 import csv
 import json
 import shutil
+from dataclasses import replace
 from unittest.mock import patch
 
 import numpy as np
@@ -14,6 +15,9 @@ from steerable_ingest.encoders.encoder import ImageEncoder
 from steerable_search import Catalog, UsageError
 from steerable_search.cli import main
 from steerable_search.demo import draw_catalog
+from steerable_search.jobs.evaluate import photos as measured
+from steerable_search.search import search
+from steerable_search.search.origins import NOT_SOLD
 from tests.catalogs import DIMENSION, garments
 from tests.server.shop import ADMIN_KEY, client_of, finished, message
 
@@ -114,6 +118,21 @@ def test_several_categories_may_be_right_and_none_means_not_sold(catalog, rows, 
         (test,) = catalog.evaluate(photos=path).outside
     assert (test.photos, test.unsold, spy.call_count) == (2, 1, 3)
     assert [(row.product, row.category.value) for row in test.rows] == [(None, 0.5)] * 2
+
+
+def test_the_note_is_counted_apart_for_sold_and_unsold_things(catalog, rows, table, monkeypatch):
+    a, b, c = rows
+
+    def doubting(records, request, encoder):
+        is_doubted = not request.image.endswith(c["id"] + ".jpg")
+        return replace(search(records, request, encoder), notes=[NOT_SOLD] * is_doubted)
+
+    path = table("image,id", f"{a['image']},{a['id']}", *(f"{r['image']}," for r in (b, b, c)))
+    (test,) = catalog.evaluate(photos=path).outside
+    assert (test.unsold, test.unsold_noted, test.sold_noted) == (3, 0, 0)  # it is untrained
+    monkeypatch.setattr(measured, "search", doubting)
+    (test,) = catalog.evaluate(photos=path).outside
+    assert (test.unsold, test.unsold_noted, test.sold_noted) == (3, 2, 1)
 
 
 @pytest.mark.parametrize(

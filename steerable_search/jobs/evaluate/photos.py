@@ -29,6 +29,7 @@ from steerable_search.model.request import SearchRequest
 from steerable_search.model.results import Results
 from steerable_search.model.summaries import OnStep
 from steerable_search.search import search
+from steerable_search.search.origins import NOT_SOLD
 from steerable_search.storage.connection import Connection
 from steerable_search.storage.paging import pages
 from steerable_search.storage.records import Records
@@ -122,7 +123,8 @@ def _compare(
         return PhotoRow(method, *(estimate(each, clusters) for each in right))
 
     rows = (row(0, PRODUCT), row(1, PLAIN))
-    return PhotoTest(source, len(sold), rows, len(queries) - len(sold))
+    noted, mistaken = (sum(NOT_SOLD in ours.notes for _, (ours, _) in s) for s in (answered, sold))
+    return PhotoTest(source, len(sold), rows, len(queries) - len(sold), noted - mistaken, mistaken)
 
 
 def _search_both_ways(connection: Connection, query: PhotoQuery) -> tuple[Results, Results]:
