@@ -1,4 +1,3 @@
-
 import numpy as np
 import pytest
 from qdrant_client import QdrantClient, models
