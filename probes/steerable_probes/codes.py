@@ -13,7 +13,7 @@ import numpy as np
 
 from steerable_probes.arrays import Matrix, Vector, normalize, softmax
 
-CATEGORY_SIZE, TITLE_SIZE = 32, 64
+CATEGORY_SIZE, TITLE_SIZE, LOOK_SIZE = 32, 64, 32
 PATCHY_FROM = 0.05  # the share of items that state no category
 
 

@@ -1,7 +1,7 @@
 """The ranking: one dot product, which Qdrant takes for a search and `Gallery` takes in memory.
 
-item  = [ identity(x) | −hub(x) | evidence of meeting each term | category(x)     | title(x)     ]
-query = [ identity(q) |    h    | τ · strength of each term     | w · category(q) | t · title(q) ]
+item  = [ identity(x) | −hub(x) | evidence of meeting each term | category, title and look of x ]
+query = [ identity(q) |    h    | τ · strength of each term     | those of q, each weighted     ]
 
 evidence(p) = log(ε + min(1, p / cap))
 """
@@ -9,6 +9,8 @@ evidence(p) = log(ε + min(1, p / cap))
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
+from functools import cached_property
+from itertools import accumulate
 
 import numpy as np
 
@@ -19,9 +21,13 @@ EPSILON = 0.001
 HARD_FROM = 1  # from this strength on, an item that is known to miss a term is no hit
 SURE = 0.95  # a prediction from this probability on is known
 # A push that fills the page with the wanted value buries a variant whose value is in doubt. So the
-# first places are ranked with a gentler one.
-LEAD = 2
+# first places are ranked with a gentler one: the best hit, and those that are nearly as good.
+LEAD, LEAD_GAP = 4, 0.15
 HOLD = 0.02  # τ of an attribute that is not steered: a stated mismatch costs 0.14
+
+# HNSW links items by their stored vectors, and must do so by identity or the graph falls apart. So
+# the other blocks are stored at these scales, which queries undo.
+SCALES = {"hub": 0.1, "evidence": 0.03, "category": 0.3, "title": 0.5, "look": 0.3}
 
 
 class Doubt(IntEnum):
@@ -62,92 +68,86 @@ class EvidenceCurve:
 
 @dataclass(frozen=True)
 class Calibration:
-    toward: EvidenceCurve = EvidenceCurve(tau=0.3, cap=0.7)
-    away: EvidenceCurve = EvidenceCurve(tau=0.6, cap=1)
+    toward: EvidenceCurve = EvidenceCurve(tau=0.4, cap=0.7)
+    away: EvidenceCurve = EvidenceCurve(tau=0.8, cap=1)
     varies: bool = True  # among one product's variants; if not, a term leads to other products
 
     def curve(self, toward: bool) -> EvidenceCurve:
         return self.toward if toward else self.away
 
 
-def hub_weight(strength: float, is_lead: bool) -> float:
-    """The hub term helps to find a variant, but fills the rest of a page with odd items."""
-    return 1 if is_lead else 1 - 0.75 * min(1, strength)
+def block_weights(
+    strength: float, is_lead: bool, has_category: bool, is_patchy: bool, title: float
+) -> dict[str, float]:
+    """Return a query's weight on each block, where its strongest term has this strength.
 
-
-def category_weight(is_stated: bool, strength: float, is_patchy: bool = False) -> float:
-    """Return w for a query whose strongest term has this strength.
-
-    `is_patchy` is for the first places where many items state no category: a variant that is
-    among them must not lose to strangers.
+    The first places seek the query's own product, for which the hub term and the title help. The
+    rest of a page is better filled by the category and by how things look.
     """
-    unsteered, steered = 0.3, (0.1 if is_patchy else 2.0) if is_stated else 0.4
-    return unsteered + min(1, strength) * (steered - unsteered)
+    unsteered = {"hub": 1, "category": 0.3, "title": title, "look": 0}
+    steered = unsteered | {"category": 2 if has_category else 0.4}
+    if not is_lead:
+        steered |= {"hub": 0.25, "title": min(title, 0.11), "look": 0.2}
+    elif has_category and is_patchy:  # a variant that states none must not lose to strangers
+        steered["category"] = 0.1
+    share = min(1, strength)
+    return {name: (1 - share) * unsteered[name] + share * steered[name] for name in steered}
 
 
 @dataclass(frozen=True)
 class VectorLayout:
-    """The two sides of the dot product. A term of the ranking is a block in `items` and `query`.
+    """The two sides of the dot product. A term of the ranking is a block in both."""
 
-    HNSW links items by their stored vectors, and must do so by identity or the graph falls apart.
-    So the other axes are centered and made small; queries undo the scale, and the center shifts
-    all scores alike.
-    """
+    center: Vector = field(default_factory=lambda: np.zeros(0, np.float32))  # of the evidence
+    codes: dict[str, int] = field(default_factory=dict)  # the size of each further block
 
-    center: Vector  # of the hub axis, and then of the evidence axes
-    category_size: int = 0
-    title_size: int = 0
-    scales: tuple[float, float, float, float] = (0.1, 0.03, 0.3, 0.5)  # of the blocks, in order
-
-    @property
+    @cached_property
     def size(self) -> int:
         """The number of axes after the identity."""
-        return len(self.center) + self.category_size + self.title_size
+        return 1 + len(self.center) + sum(self.codes.values())
+
+    @cached_property
+    def _places(self) -> dict[str, slice]:
+        sizes = {"hub": 1, "evidence": len(self.center), **self.codes}
+        ends = zip(sizes.items(), accumulate(sizes.values()), strict=True)
+        return {name: slice(end - size, end) for (name, size), end in ends}
 
     def items(self, head: Matrix, photos: "Gallery") -> Matrix:
         """`head` is the identity, or another embedding of the same photos."""
-        extra = np.hstack([-photos.hubs[:, None], *photos.evidence]) - self.center
-        blocks = extra[:, :1], extra[:, 1:], photos.category, photos.title
-        scaled = (
-            s * block for s, block in zip(self.scales, blocks, strict=True) if block is not None
-        )
-        return np.hstack([head, *scaled], dtype=np.float32)
+        evidence = np.hstack([head[:, :0], *photos.evidence]) - self.center
+        blocks = {"hub": -photos.hubs[:, None], "evidence": evidence, **photos.codes}
+        return np.hstack([head, *(SCALES[n] * blocks[n] for n in self._places)], dtype=np.float32)
 
     def query(
         self,
         head: Vector,
-        evidence: Mapping[int, float],
-        hub: float = 1,
-        category: Vector | None = None,
-        title: Vector | None = None,
+        evidence: Mapping[int, float] = {},
+        codes: Mapping[str, Vector] = {},
+        weights: Mapping[str, float] = {},
     ) -> Vector:
-        """`evidence` holds weights by axis. `category` and `title` come multiplied by theirs."""
+        """`evidence` holds weights by axis, and `weights` those of the hub term and the `codes`."""
         vector = np.zeros(len(head) + self.size, np.float32)
-        vector[: len(head)], vector[len(head)] = head, hub / self.scales[0]
+        vector[: len(head)], extra = head, vector[len(head) :]
+        extra[0] = weights.get("hub", 0) / SCALES["hub"]
         for axis, weight in evidence.items():
-            vector[len(head) + 1 + axis] = weight / self.scales[1]
-        codes = vector[len(head) + len(self.center) :]
-        if category is not None:
-            codes[: self.category_size] = category / self.scales[2]
-        if title is not None:
-            codes[self.category_size :] = title / self.scales[3]
+            extra[1 + axis] = weight / SCALES["evidence"]
+        for name, code in codes.items():
+            extra[self._places[name]] = weights[name] / SCALES[name] * code
         return vector
 
     def shift(self, query: Vector) -> float:
         """Return what the centering takes off all of a query's scores."""
-        return float(query[-self.size :][1 : len(self.center)] @ self.center[1:]) * self.scales[1]
+        evidence = query[-self.size :][self._places["evidence"]]
+        return float(evidence @ self.center) * SCALES["evidence"]
 
     def identity(self, item: Vector) -> Vector:
         return item[: -self.size]
 
     def hub(self, item: Vector) -> float:
-        return -float(item[-self.size] / self.scales[0])
+        return -float(item[-self.size]) / SCALES["hub"]
 
-    def codes(self, item: Vector) -> tuple[Vector, Vector]:
-        """Return a stored item's category and title."""
-        codes = item[-self.size :][len(self.center) :]
-        category, title = codes[: self.category_size], codes[self.category_size :]
-        return category / self.scales[2], title / self.scales[3]
+    def codes_of(self, item: Vector) -> dict[str, Vector]:
+        return {name: item[-self.size :][self._places[name]] / SCALES[name] for name in self.codes}
 
 
 @dataclass(frozen=True)
@@ -158,19 +158,16 @@ class Gallery:
     hubs: Vector
     evidence: Sequence[Matrix] = ()  # for each probe, its axes toward and then its axes away
     doubts: Sequence[Indices] = ()  # on the same axes
-    category: Matrix | None = None
-    has_category: Mask = field(default_factory=lambda: np.zeros(0, bool))  # as stated
-    title: Matrix | None = None
-    title_weight: float = 0.0
+    codes: Mapping[str, Matrix] = field(default_factory=dict)
+    has_category: Mask | None = None  # as stated
     is_patchy: bool = False
+    title_weight: float = 0.0
 
     @property
     def layout(self) -> VectorLayout:
-        center = np.concatenate(
-            [[0], *(each.sum(axis=0) / max(1, len(each)) for each in self.evidence)]
-        )
-        category, title = (0 if c is None else c.shape[1] for c in (self.category, self.title))
-        return VectorLayout(center.astype(np.float32), category, title)
+        evidence = np.hstack([self.identity[:, :0], *self.evidence])
+        sizes = {name: codes.shape[1] for name, codes in self.codes.items()}
+        return VectorLayout(evidence.sum(axis=0) / max(1, len(evidence)), sizes)
 
     def scores(
         self,
@@ -180,17 +177,12 @@ class Gallery:
         is_lead: bool = False,
     ) -> Matrix:
         """Return every photo's score for each query photo, which never finds itself."""
-        layout, hub, vectors = self.layout, hub_weight(strength, is_lead), []
-        for row, weights in zip(queries, evidence or [{}] * len(queries), strict=True):
-            category, title = None, None
-            if self.category is not None:
-                weight = category_weight(
-                    self.has_category[row], strength, is_lead and self.is_patchy
-                )
-                category = weight * self.category[row]
-            if self.title is not None:
-                title = self.title_weight * self.title[row]
-            vectors.append(layout.query(self.identity[row], weights, hub, category, title))
+        layout, vectors = self.layout, []
+        for row, axes in zip(queries, evidence or [{}] * len(queries), strict=True):
+            is_stated = self.has_category is not None and self.has_category[row]
+            weights = block_weights(strength, is_lead, is_stated, self.is_patchy, self.title_weight)
+            codes = {name: each[row] for name, each in self.codes.items()}
+            vectors.append(layout.query(self.identity[row], axes, codes, weights))
         scores = np.stack(vectors) @ layout.items(self.identity, self).T
         scores[np.arange(len(queries)), queries] = -np.inf
         return scores
@@ -207,9 +199,10 @@ class Gallery:
     ) -> Indices:
         """Return the first hits of each query, which has one term, on its evidence axis."""
         doubts = np.hstack(self.doubts, dtype=np.int8).T[axes] * (strength >= HARD_FROM)
-        if self.category is not None:
+        if self.has_category is not None:
+            category = self.codes["category"]
             both_stated = self.has_category[queries, None] & self.has_category
-            elsewhere = both_stated & (self.category[queries] @ self.category.T < 0.999)
+            elsewhere = both_stated & (category[queries] @ category.T < 0.999)
             barred = barred | (elsewhere & (doubts > Doubt.NONE))
 
         def scores(tau: float, is_lead: bool) -> Matrix:
@@ -219,8 +212,10 @@ class Gallery:
 
         ranked = scores(curve.tau, is_lead=False)
         if leads and strength:
-            first = best_rows(scores(curve.lead_tau, is_lead=True), LEAD)
-            rows, places = np.nonzero(first != NOTHING)
+            gentle = scores(curve.lead_tau, is_lead=True)
+            first, least = best_rows(gentle, LEAD), gentle.max(axis=1, keepdims=True) - LEAD_GAP
+            is_near = np.take_along_axis(gentle, first, 1) > least
+            rows, places = np.nonzero(is_near & (first != NOTHING))
             ranked[rows, first[rows, places]] = 1e4 * (LEAD - places)
         return best_rows(ranked, count)
 

@@ -20,9 +20,8 @@ class Origin:
     fields: Fields = field(default_factory=dict)
     photo: str = ""
     hub: float | None = None
-    category: Vector | None = None  # its code
-    category_name: str | None = None  # as stated
-    title: Vector | None = None
+    codes: dict[str, Vector] = field(default_factory=dict)  # its category, title and look
+    category: str | None = None  # as stated
     is_outside: bool = False  # a photo unlike the catalog's own, which is ranked in the raw vector
     notes: list[str] = field(default_factory=list)
 

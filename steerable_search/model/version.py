@@ -17,7 +17,13 @@ from steerable_probes.direction import Direction
 from steerable_probes.eraser import Eraser
 from steerable_probes.identity import IdentitySpace
 from steerable_probes.outside import OutsidePhotos
-from steerable_probes.score import Calibration, Gallery, VectorLayout, stated_or_predicted
+from steerable_probes.score import (
+    Calibration,
+    Gallery,
+    VectorLayout,
+    block_weights,
+    stated_or_predicted,
+)
 from steerable_search.errors import NotFoundError, UsageError, did_you_mean
 from steerable_search.model.category import CategoryField
 from steerable_search.model.recipe import Recipe
@@ -132,11 +138,12 @@ class Version:
 
     identity: IdentitySpace = field(default_factory=IdentitySpace)
     identity_summary: str = ""  # empty until the first training has chosen the space
-    layout: VectorLayout = field(default_factory=lambda: VectorLayout(np.zeros(1, np.float32)))
+    layout: VectorLayout = field(default_factory=VectorLayout)
     text_tap: str = ""
     probes: dict[str, TrainedProbe] = field(default_factory=dict)  # in the order of their axes
     category: Category | None = None
     titles: Titles | None = None
+    look: IdentitySpace | None = None
     outside: OutsidePhotos | None = None  # None until it is trained with photos to embed
 
     def probe(self, name: str) -> TrainedProbe:
@@ -180,7 +187,7 @@ class Version:
     def raw_query(self, raw: Vector) -> Vector:
         """Return the query for plain neighbors, on `raw_vector`."""
         head = np.pad(raw, (0, self.outside.size if self.outside else 0))
-        return self.layout.query(head, {}, hub=0)
+        return self.layout.query(head)
 
     def is_category(self, name: str) -> bool:
         column = self.category.stated_in.column if self.category else None
@@ -199,19 +206,25 @@ class Version:
             axes, doubted, readings[name] = probe.read(probe.model.probabilities(taps), labels)
             evidence.append(axes)
             doubts.append(doubted)
-        gallery = Gallery(identity, hubs, evidence, doubts)
+        codes, has_category = {"look": self.look(taps)} if self.look else {}, None
         if self.category:
-            model, stated = self.category.model, [self.category_of(item.fields) for item in items]
-            gallery = replace(
-                gallery,
-                category=model.codes(joined(taps, [RAW]), stated),
-                has_category=np.array([name is not None for name in stated]),
-                is_patchy=model.is_patchy,
-            )
+            stated = [self.category_of(item.fields) for item in items]
+            codes["category"] = self.category.model.codes(joined(taps, [RAW]), stated)
+            has_category = np.array([name is not None for name in stated])
         if self.titles:
-            codes = self.titles.codes([title_of(item) for item in items])
-            gallery = replace(gallery, title=codes, title_weight=self.titles.weight)
-        return gallery, readings
+            codes["title"] = self.titles.codes([title_of(item) for item in items])
+        return Gallery(
+            identity, hubs, evidence, doubts, codes, has_category, *self._trust
+        ), readings
+
+    def weights(self, strength: float, is_lead: bool, has_category: bool) -> dict[str, float]:
+        return block_weights(strength, is_lead, has_category, *self._trust)
+
+    @property
+    def _trust(self) -> tuple[bool, float]:
+        """Whether the categories are patchy, and the weight of titles."""
+        is_patchy = bool(self.category and self.category.model.is_patchy)
+        return is_patchy, self.titles.weight if self.titles else 0
 
     def laid_out(self, taps: Taps, items: Sequence[Item]) -> "Version":
         """Return this version with the layout that its parts need, centered on a sample."""

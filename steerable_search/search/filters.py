@@ -50,8 +50,8 @@ def eligibility(
         for term in hard
         if group and not term.probe.calibration.varies and not passes(meets(term), own)
     ]
-    if hard and origin.category_name:
-        is_in_category = any_of("category", [origin.category_name, ""])
+    if hard and origin.category:
+        is_in_category = any_of("category", [origin.category, ""])
         unwanted.append({"must_not": [is_in_category, {"must": list(map(meets, hard))}]})
     hit, lead = (
         in_scope + _none_of([*own_photo, *unwanted, *(_misses(term, most) for term in hard)])

@@ -31,8 +31,8 @@ NOT_SOLD = "The shop does not seem to sell what this photo shows."
 def group_origin(variants: Sequence[Origin]) -> Origin:
     """A group is the mean of its photos, with the fields that all its items share."""
 
-    def mean(vectors: Iterable[Vector | None]) -> Vector:
-        return normalize(np.mean([vector for vector in vectors if vector is not None], axis=0))
+    def mean(vectors: Iterable[Vector]) -> Vector:
+        return normalize(np.mean(list(vectors), axis=0))
 
     first = variants[0]
     return Origin(
@@ -42,9 +42,8 @@ def group_origin(variants: Sequence[Origin]) -> Origin:
             for name in first.attributes
         },
         {n: v for n, v in first.fields.items() if all(o.fields.get(n) == v for o in variants)},
-        category=mean(each.category for each in variants),
-        category_name=next(filter(None, (each.category_name for each in variants)), None),
-        title=mean(each.title for each in variants),
+        codes={name: mean(each.codes[name] for each in variants) for name in first.codes},
+        category=next(filter(None, (each.category for each in variants)), None),
     )
 
 
@@ -96,7 +95,7 @@ def _like_an_item(version: Version, photo: Taps) -> Origin:
     return Origin(
         identity[0],
         {name: each[0] for name, each in readings.items()},
-        category=None if gallery.category is None else gallery.category[0],
+        codes={name: each[0] for name, each in gallery.codes.items()},
     )
 
 

@@ -47,7 +47,7 @@ def explain(records: Records, request: SearchRequest, encoder: Encoder) -> Json:
         raise UsageError("one-per and min-match take several requests. Explain it without them.")
 
     def answer(slot: Slot) -> Json:
-        return explanation(slot, resolve(records, slot, request, encoder))
+        return explanation(records.search(slot), slot, resolve(records, slot, request, encoder))
 
     return _from_one_version(records, request, answer)
 

@@ -12,7 +12,7 @@ from steerable_ingest.item import Fields
 from steerable_probes.arrays import RAW, normalize
 from steerable_probes.attribute import YES
 from steerable_probes.eraser import combined
-from steerable_probes.score import EPSILON, HARD_FROM, HOLD, category_weight, hub_weight
+from steerable_probes.score import EPSILON, HARD_FROM, HOLD
 from steerable_search.errors import NotFoundError, UsageError, damaged, did_you_mean
 from steerable_search.model.families import is_known, natural_families
 from steerable_search.model.plan import Origin, Plan, ResolvedTerm, VectorQuery
@@ -61,7 +61,8 @@ def resolve(
     terms = _terms(request, version, origin, collection)
     released = [*listed(request.ignore), *(term.probe.recipe.column for term in terms)]
     if any(map(version.is_category, released)):
-        origin = replace(origin, category=None, category_name=None)
+        codes = {name: code for name, code in origin.codes.items() if name != "category"}
+        origin = replace(origin, codes=codes, category=None)
 
     def fields(fresh: bool) -> frozenset[str]:
         known = records.fields(fresh)
@@ -120,11 +121,11 @@ def _stored_origin(
         stored = point.vectors[using]
         if not np.count_nonzero(stored):
             raise damaged("The store", "a vector is blank")
-        vector, (category, title) = layout.identity(stored), layout.codes(stored)
+        vector = layout.identity(stored)
         return Origin(
             vector if using == STEER else normalize(vector[: records.manifest.taps[RAW]]),
             *(listing.attributes, fields, listing.photo, layout.hub(stored)),
-            *(category, listing.category, title),
+            *(layout.codes_of(stored), listing.category),
         )
 
     for point, listing in named:
@@ -232,24 +233,17 @@ def _steered_queries(
     gently: bool,
 ) -> list[VectorQuery]:
     strength = min(1, max((each for term in terms for each in term.strengths.values()), default=0))
-    layout, using, head, hub = version.layout, STEER, origin.vector, hub_weight(strength, gently)
+    layout, using, head, codes = version.layout, STEER, origin.vector, origin.codes
+    blocks = version.weights(strength, gently, bool(origin.category))
     ignored = [version.probe(name) for name in _ignored_probes(version, request)]
     if request.text is not None:
-        using, head, hub = TEXT, TEXT_SCALE * head, 0.0
+        using, head, blocks["hub"] = TEXT, TEXT_SCALE * head, 0
     elif origin.is_outside:
         using = version.raw_vector
-        hub = float(using == STEER)  # untrained, only placeholders have a hub term
+        blocks["hub"] = float(using == STEER)  # untrained, only placeholders have a hub term
     elif erasers := [probe.eraser for probe in ignored if probe.eraser]:
-        head = normalize(combined(erasers)(head))
+        head, blocks["look"] = normalize(combined(erasers)(head)), 0
     held = _held_axes(version, origin, [*ignored, *(term.probe for term in terms)], strength)
-    category, title = None, None
-    if version.category and origin.category is not None:
-        is_patchy = gently and version.category.model.is_patchy
-        category = (
-            category_weight(bool(origin.category_name), strength, is_patchy) * origin.category
-        )
-    if version.titles and origin.title is not None:
-        title = version.titles.weight * origin.title
 
     queries = []
     # The evidence knows only bins, and so fails a number that is in the query's own. The choice
@@ -270,7 +264,7 @@ def _steered_queries(
             # Evidence is a penalty, so the weakest of "either" would otherwise decide. With this,
             # an item that has none of the values pays the same in every query.
             shift += tau * (max(term.strengths.values()) - strength) * math.log(EPSILON)
-        vector = layout.query(head, weights, hub, category, title)
+        vector = layout.query(head, weights, codes, blocks)
         queries.append(VectorQuery(using, vector, shift + layout.shift(vector), conditions))
     return queries
 

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from operator import attrgetter
 
-from steerable_probes.score import LEAD
+from steerable_probes.score import LEAD, LEAD_GAP
 from steerable_search.model.plan import Filter, Plan, Selection, VectorQuery
 from steerable_search.model.request import MAX_DEPTH
 from steerable_search.model.version import STEER
@@ -62,14 +62,13 @@ def retrieve(
     conditions = [*hit, *_unsettled(plan, selection)]
     batches = [
         _queries(plan, plan.queries if is_first and variant else [], variant, MAX_LIMIT, None),
-        _queries(
-            plan, plan.lead if is_first else [], plan.eligibility.lead, LEAD + SPARE, POOLS[0]
-        ),
+        _queries(plan, plan.lead if is_first else [], plan.eligibility.lead, LEAD, POOLS[0]),
         *(_queries(plan, plan.queries, conditions, round.limit, pool) for pool in round.pools),
     ]
     found = iter(collection.query([query for batch in batches for query in batch]))
     of_variants, of_lead, *answers = [[next(found) for _ in batch] for batch in batches]
     variants, lead = _by_score(plan.queries, of_variants), _by_score(plan.lead, of_lead)
+    lead = [point for point in lead[:LEAD] if point.score > lead[0].score - LEAD_GAP]
 
     others: list[Point] = []
     fetched = (round.fetched or 0) + max(len(answer.points) for answer in answers[-1])
@@ -87,13 +86,19 @@ def retrieve(
     ), following if fetched < MAX_FETCHED else None
 
 
-def explanation(slot: Slot, plan: Plan) -> Json:
+def explanation(collection: Collection, slot: Slot, plan: Plan) -> Json:
     """One request cannot widen its pool, so under a `where` it scans."""
     request, eligibility = plan.request, plan.eligibility
     depth = request.offset + request.limit
+    first = retrieve(collection, plan, Round(POOLS[:1], 1), Selection())[0].lead  # how many places
     tiers = [
         (plan.queries if eligibility.variant else [], eligibility.variant, depth, None),
-        (plan.lead, eligibility.lead, LEAD, None if request.where else POOLS[0]),
+        (
+            plan.lead if first else [],
+            eligibility.lead,
+            len(first),
+            None if request.where else POOLS[0],
+        ),
         (plan.queries, eligibility.hit, depth, None if request.where else max(depth, POOLS[0])),
     ]
     return {

@@ -6,7 +6,6 @@ from itertools import groupby, islice
 from operator import attrgetter
 
 from steerable_ingest.item import Fields
-from steerable_probes.score import LEAD
 from steerable_search.model.plan import Plan, Selected, Selection
 from steerable_search.model.version import STEER
 from steerable_search.search.filters import passes
@@ -20,7 +19,7 @@ def select(plan: Plan, candidates: Candidates, earlier: Selection) -> Selection:
     request, others = plan.request, candidates.others
     selection = replace(earlier, photos=set(earlier.photos), values=set(earlier.values))
     selection.variants = [*earlier.variants, *_hits(plan, candidates.variants, selection)]
-    first = _hits(plan, candidates.lead[:LEAD], selection)
+    first = _hits(plan, candidates.lead, selection)
     selection.lead, selection.is_final = [*earlier.lead, *first], candidates.are_all
     if (least := request.min_match) is not None:
         likely = [_match(plan, point) >= least for point in others]
@@ -86,7 +85,7 @@ def _match(plan: Plan, point: Point) -> float:
     listing, group = read_listing(point), origin.fields.get("group")
     if group and listing.group:  # the catalog knows
         return float(listing.group == group)
-    if origin.category_name and listing.category not in (None, origin.category_name):
+    if origin.category and listing.category not in (None, origin.category):
         return 0.0
     vector = point.vectors[STEER]
     hub = layout.hub(vector)  # a photo from outside is taken to be as crowded as its hit

@@ -6,7 +6,6 @@ from dataclasses import replace
 from itertools import product
 
 from steerable_probes.arrays import Vector
-from steerable_probes.score import category_weight, hub_weight
 from steerable_search.errors import MissingCollectionError
 from steerable_search.model.version import STEER, Version
 from steerable_search.storage.manifest import Slot
@@ -53,14 +52,10 @@ def _efs(search: Collection, version: Version) -> dict[str, int]:
     layout, chance = version.layout, random.Random(0)
     points = search.scroll(payload=False, vectors=[STEER], limit=QUERIES)
     origins = [point.vectors[STEER] for point in points if point.vectors]
-    title_weight = version.titles.weight if version.titles else 0
 
     def query(stored: Vector, evidence: dict[int, float]) -> Vector:
-        (category, title), weight = layout.codes(stored), category_weight(True, len(evidence))
-        hub = hub_weight(len(evidence), is_lead=False)
-        return layout.query(
-            layout.identity(stored), evidence, hub, weight * category, title_weight * title
-        )
+        weights = version.weights(len(evidence), is_lead=False, has_category=True)
+        return layout.query(layout.identity(stored), evidence, layout.codes_of(stored), weights)
 
     efs = {"": _least_ef(search, [query(origin, {}) for origin in origins])}
     for (name, probe), toward in product(version.probes.items(), (True, False)):

@@ -142,7 +142,7 @@ def _points(
 def _new_hubs(search: Collection, version: Version, photos: list[str], identity: Matrix) -> Vector:
     """Find each new photo's neighbors in the index, and among the photos that come with it."""
     hub, batch = version.identity.hub, set(photos)
-    vectors = [version.layout.query(vector, {}, hub=0) for vector in identity]
+    vectors = [version.layout.query(vector) for vector in identity]
     count = 2 * hub.neighbors
     queries = [
         Query(v, STEER, count, payload=["photo"], pool=count, ef=DEFAULT_EF) for v in vectors

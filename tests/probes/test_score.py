@@ -16,15 +16,20 @@ def test_one_dot_product_gives_the_steered_score():
     identity, query = normalize(chance.normal(size=(50, 8))), normalize(chance.normal(size=8))
     hubs, evidence = chance.random(50, np.float32), -chance.random((50, 4), np.float32)
     category, title = normalize(chance.normal(size=(50, 3))), normalize(chance.normal(size=(50, 6)))
-    photos = Gallery(identity, hubs, [evidence], category=category, title=title)
+    photos = Gallery(identity, hubs, [evidence], codes={"category": category, "title": title})
     layout = photos.layout
     items = layout.items(identity, photos)
-    vector = layout.query(query, {1: 2, 3: 0.5}, 0.7, 2 * category[0], 0.3 * title[0])
+    vector = layout.query(
+        query,
+        {1: 2, 3: 0.5},
+        {"category": category[0], "title": title[0]},
+        {"hub": 0.7, "category": 2, "title": 0.3},
+    )
     expected = identity @ query - 0.7 * hubs + 2 * evidence[:, 1] + 0.5 * evidence[:, 3]
     expected += 2 * category @ category[0] + 0.3 * title @ title[0]
     assert items @ vector + layout.shift(vector) == pytest.approx(expected, abs=1e-5)
     assert layout.hub(items[7]) == pytest.approx(hubs[7], abs=1e-5)
-    stored = np.concatenate([layout.identity(items[7]), *layout.codes(items[7])])
+    stored = np.concatenate([layout.identity(items[7]), *layout.codes_of(items[7]).values()])
     assert stored == pytest.approx(np.r_[identity[7], category[7], title[7]], abs=1e-6)
 
 

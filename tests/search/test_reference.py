@@ -32,13 +32,13 @@ def facts(shop):
             probe = shop.probes[name]
             predicted = zip(probe.attribute.values, probe.model.probabilities(taps)[0], strict=True)
             chances[name] = {v: float(row[name] == v if name in row else p) for v, p in predicted}
-        known[photo(id)] = version.identity(taps)[0], chances
+        known[photo(id)] = version.identity(taps)[0], version.look(taps)[0], chances
     return known
 
 
 def reference(shop, facts, query, terms, strength, passes):
     """Return (is a known variant, score, id) for each hit, best first."""
-    (own, own_chances), hubs = facts[photo(query)], {}
+    (own, own_look, own_chances), hubs = facts[photo(query)], {}
     title_weight, titles = title_likeness(shop)
     for hit in shop.search(query, limit=200, include_unavailable=True):
         likeness = facts[photo(hit.id)][0] @ own + title_weight * titles[hit.id] @ titles[query]
@@ -48,8 +48,11 @@ def reference(shop, facts, query, terms, strength, passes):
     for id, row in sorted(ROWS.items()):
         if photo(id) == photo(query) or not row["available"] or not passes(row):
             continue
-        identity, chances = facts[photo(id)]
-        score = identity @ own + title_weight * titles[id] @ titles[query]
+        identity, look, chances = facts[photo(id)]
+        weight = (1 - steered) * title_weight + steered * min(title_weight, 0.11)
+        score = (
+            identity @ own + weight * titles[id] @ titles[query] + 0.2 * steered * look @ own_look
+        )
         score, met = score - (1 - 0.75 * steered) * hubs[photo(id)], True
         for name in VALUES:
             of, calibration = chances[name], shop.probes[name].calibration

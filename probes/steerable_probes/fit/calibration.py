@@ -14,10 +14,10 @@ from steerable_probes.score import Calibration, EvidenceCurve
 LEAD_TAUS = (0.2, 0.1, 0.05)
 MAX_QUERIES = 400  # of each fold
 MIN_VARIANT_QUERIES = 40
-LOST, LOST_FROM_LEAD = 0.05, 0.005  # the shares of right answers that may lie below the floors
+LOST, LOST_FROM_LEAD = 0.05, 0.002  # the shares of right answers that may lie below the floors
 MAX_FLOOR = 0.03  # a likelier item is doubtful, not wrong
 MIN_GROUPS_TO_TELL, MAX_DIFFERING = 20, 0.02  # the second is room for mislabeled variants
-TITLE_WEIGHTS = (0.11, 0.33)
+TITLE_WEIGHTS = (0.11, 0.33, 1.0)
 # With no variant to find, what is stated to meet the term goes before what is only predicted to.
 TO_OTHER_PRODUCTS = EvidenceCurve(tau=1, cap=1, trust=0.5)
 

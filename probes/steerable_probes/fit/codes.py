@@ -8,9 +8,17 @@ from dataclasses import replace
 import numpy as np
 
 from steerable_probes.arrays import Indices, Matrix, normalize, softmax
-from steerable_probes.codes import CATEGORY_SIZE, PATCHY_FROM, Categories, Titles, name_codes
+from steerable_probes.codes import (
+    CATEGORY_SIZE,
+    LOOK_SIZE,
+    PATCHY_FROM,
+    Categories,
+    Titles,
+    name_codes,
+)
 from steerable_probes.fit.groups import at_most, fold_numbers, has_variants, variant_pairs
 from steerable_probes.fit.linear import Linear, half_whitened, ridge
+from steerable_probes.identity import IdentitySpace
 
 MAX_CATEGORIES = 256  # that are predicted; any number may be stated
 MAX_COSINE = 0.2
@@ -63,6 +71,13 @@ def _spread_out(centroids: Matrix, random: Matrix) -> Matrix:
         np.fill_diagonal(excess, 0)
         codes -= 0.1 * excess @ codes
     return normalize(codes)
+
+
+def fit_look(raw: Matrix) -> IdentitySpace:
+    """The raw embedding's main axes know the kind and style that the identity space levels out."""
+    mean = raw.mean(axis=0)
+    axes = np.linalg.eigh((raw - mean).T @ (raw - mean))[1][:, -LOOK_SIZE:]
+    return IdentitySpace(matrix=axes, offset=mean @ axes)
 
 
 def fit_titles(titles: Sequence[str], left_out: frozenset[str]) -> Titles:

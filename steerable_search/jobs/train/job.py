@@ -11,7 +11,7 @@ from steerable_probes.direction import Direction
 from steerable_probes.eraser import fit_eraser
 from steerable_probes.errors import ProbeError
 from steerable_probes.fit.calibration import TITLE_WEIGHTS, calibrate, title_weight
-from steerable_probes.fit.codes import fit_categories
+from steerable_probes.fit.codes import fit_categories, fit_look
 from steerable_probes.fit.identity import fit_identity, validation_folds
 from steerable_probes.score import stated_or_predicted
 from steerable_search.errors import TrainingError
@@ -84,6 +84,7 @@ def version_of(
     probes, taps = dict(base.probes), sample.taps
     recipes = [p.recipe for p in probes.values()] + [fit.recipe for fit in fits.values()]
     base = replace(base, probes={}, category=None, titles=titles_of(sample, recipes))
+    base = replace(base, look=fit_look(joined(taps, [RAW])))
     if guessed := with_guessed_groups(sample, base.titles):
         sample = replace(sample, groups=guessed.groups)
     if sample.category:
@@ -106,7 +107,7 @@ def version_of(
 
     on_step("Calibrating the strength")
     # Groups that were guessed from titles cannot judge titles, but their photos have.
-    weight = base.titles and (TITLE_WEIGHTS[-1] if guessed else title_weight(folds, sample.groups))
+    weight = base.titles and (TITLE_WEIGHTS[1] if guessed else title_weight(folds, sample.groups))
     base = replace(
         base, titles=replace(base.titles, weight=weight) if base.titles and weight else None
     )
