@@ -127,8 +127,8 @@ class OutsidePhotos:
     centroids: Centroids
     style: Style
     far: float  # 5% of the made-up snapshots have a `best` below this
-    near: float  # and half of them below this
-    floor: float  # the closeness of a typical bare ground
+    near: float  # and 75% of them below this
+    floor: float  # three quarters of the bare grounds have a closeness above this
     probes: dict[str, Probe]  # by name, corrected to read snapshots
     snapshots: Snapshots
 

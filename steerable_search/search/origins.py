@@ -107,7 +107,7 @@ def _closer_views(image: "Image") -> list["Image"]:
         left, top = (int(side * (1 - share) / 2) for side in image.size)
         return image.crop((left, top, image.width - left, image.height - top))
 
-    return [ImageOps.mirror(middle(0.85)), middle(0.7)]
+    return [ImageOps.mirror(middle(0.85)), middle(0.7), middle(0.5)]
 
 
 def _from_outside(

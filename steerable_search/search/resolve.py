@@ -32,6 +32,7 @@ T = TypeVar("T")
 MAX_QUERIES = 16
 # CLIP compares text and images at a temperature of 1/100, and evidence is in about 1/20 nats.
 TEXT_SCALE = 5.0
+OUTSIDE_HOLD = 0.5
 OUTSIDE_TAU = 0.2  # a photo from outside is about equally far from all items, and needs less push
 
 
@@ -280,7 +281,15 @@ def _held_axes(
 ) -> dict[int, float]:
     """A steered search goes softly toward the query's own values of the other attributes."""
     weights, held = {}, origin.attributes.keys() - {probe.name for probe in released}
-    for name in held if strength and not origin.is_outside else ():
+    if origin.is_outside:
+        # Its vector pulls toward its category already, and is fair to rare ones.
+        held = {
+            name for name in held if not version.is_category(version.probes[name].recipe.column)
+        }
+        # Also with no term, since the raw embedding hardly sees color. Lightly, and only as read
+        # by probes that were corrected for snapshots: a misreading must not cost the category.
+        strength = OUTSIDE_HOLD / math.sqrt(len(held)) if version.outside and held else 0
+    for name in held if strength else ():
         own = origin.attributes[name]
         values = own.value if isinstance(own.value, tuple) else ()
         for value in values:

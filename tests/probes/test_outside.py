@@ -1,5 +1,7 @@
 """The math of photos from outside, on made-up embeddings whose snapshots are known exactly."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -37,15 +39,15 @@ class World:
         raw = normalize(self.centers[kinds] + 0.7 * own)
         return {RAW: raw, STYLE_TAP: raw}
 
-    def snapped(self, raw):
+    def snapped(self, raw, amount=1):
         clutter = np.zeros_like(raw)
         clutter[:, :CLUTTER] = self.chance.normal(0.5, 0.2, (len(raw), CLUTTER))
-        raw = normalize(raw + clutter)
+        raw = normalize(raw + amount * clutter)
         return {RAW: raw, STYLE_TAP: raw}
 
     def fit(self, categories=None, probes=None):
         made = {name: Quantized.of(tap) for name, tap in self.snapped(self.taps[RAW][:300]).items()}
-        grounds = self.snapped(0 * self.taps[RAW][:30])[RAW]
+        grounds = self.snapped(normalize(self.chance.normal(size=self.taps[RAW][:30].shape)))[RAW]
         snapshots = Snapshots(tuple(self.keys[:300]), made, grounds)
         categories = categories or self.categories
         return fit_outside(self.taps, self.keys, categories, snapshots, probes or {})
@@ -125,10 +127,12 @@ def test_with_nothing_fitted_only_a_near_copy_is_among_its_neighbors(world):
 
 
 def test_only_what_is_unlike_the_catalog_seems_unsold(world):
-    outside, sold = world.fit(), world.snapped(world.photos(np.arange(60) % KINDS)[RAW])[RAW]
+    outside, sold = world.fit(), world.photos(np.arange(60) % KINDS)[RAW]
+    sold = world.snapped(sold, amount=0.5)[RAW]
+    outside = replace(outside, near=1)  # so that none is spared as a close match
     unsold = normalize(world.chance.normal(size=(60, SIZE)))
     assert all(outside.seems_unsold(raw, world.neighbors(raw)) for raw in unsold)
-    assert np.mean([outside.seems_unsold(raw, world.neighbors(raw)) for raw in sold]) < 0.5
+    assert np.mean([outside.seems_unsold(raw, world.neighbors(raw)) for raw in sold]) < 0.1
 
 
 def test_a_corrected_probe_reads_snapshots_as_the_plain_one_reads_their_originals(world):

@@ -101,6 +101,14 @@ def test_a_term_steers_a_phone_photo_within_its_kind(shop, phone_photos):
     assert steered > filtered
 
 
+def test_hits_lean_to_a_phone_photos_color_unless_that_is_ignored(shop, phone_photos):
+    def alike(**options):
+        pages = [(row, shop.search(image=photo, limit=3, **options)) for row, photo in phone_photos]
+        return sum(hit.id.split("-")[2] in row["id"] for row, page in pages for hit in page)
+
+    assert alike() > 1.2 * alike(ignore="color")
+
+
 def test_only_a_photo_from_outside_is_looked_at_again(shop, drawn, phone_photos, embedded):
     assert searched_vector(shop, image=drawn[SOLD]["image"]) == "steer"
     assert len(embedded) == 1

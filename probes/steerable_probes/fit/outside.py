@@ -43,7 +43,7 @@ def fit_outside(
     originals = {name: taps[name][sources].astype(np.float32) for name in made}
 
     raw = joined(taps, [RAW])
-    far, near = np.quantile((made[RAW] @ raw.T).max(axis=1), [0.05, 0.5])
+    far, near = np.quantile((made[RAW] @ raw.T).max(axis=1), [0.05, 0.75])
     restoration = _fit_restoration(originals[RAW], made[RAW])
     neighbors = raw[top_columns(snapshots.grounds @ raw.T, NEIGHBORS)]
     floors = list(map(restoration.closeness, snapshots.grounds, neighbors))
@@ -53,7 +53,7 @@ def fit_outside(
         _fit_style(originals[STYLE_TAP], made[STYLE_TAP]),
         float(far),
         float(near),
-        float(np.median(floors)),
+        float(np.quantile(floors, 0.25)),
         {name: _for_snapshots(probe, originals, made) for name, probe in probes.items()},
         snapshots,
     )

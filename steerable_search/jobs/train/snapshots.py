@@ -22,7 +22,7 @@ from steerable_search.model.version import TrainedProbe
 from steerable_search.storage.paging import pages
 from steerable_search.storage.records import Records
 
-MAX_SNAPSHOTS, MAX_PER_PHOTO = 300, 3
+MAX_SNAPSHOTS, MAX_PER_PHOTO = 300, 4
 SNAPSHOTS_PER_GROUND = 5
 SIZES = ((168, 224), (224, 224), (224, 168))  # about what the encoder sees
 BACKDROP_TOLERANCE = 14  # of 255: above JPEG noise, below most pale products
