@@ -110,7 +110,7 @@ def test_hits_lean_to_a_phone_photos_color_unless_that_is_ignored(shop, phone_ph
 
 
 def test_only_a_photo_from_outside_is_looked_at_again(shop, drawn, phone_photos, embedded):
-    assert searched_vector(shop, image=drawn[SOLD]["image"]) == "steer"
+    assert searched_vector(shop, image=Image.open(drawn[0]["image"]).reduce(2)) == "steer"
     assert len(embedded) == 1
     assert searched_vector(shop, image=phone_photos[0][1]) == "raw"
     assert len(embedded) > 2
