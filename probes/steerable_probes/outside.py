@@ -24,13 +24,13 @@ STYLE_TAP = "mean-early"  # it sees backdrop and light, more than the product
 def is_among(raw: Vector, neighbors: Matrix) -> bool:
     """Tell, with nothing fitted, whether a photo is plainly like its nearest catalog photos.
 
-    It is if it lies at most half as far from one of them as they lie from each other. A photo
-    from outside is far from them all. In doubt the answer is no, which costs far less when wrong.
+    It is if it lies much closer to one of them than they lie to each other. A photo from outside
+    is far from them all. In doubt the answer is no, which costs far less when it is wrong.
     """
     if len(neighbors) < 2:
         return False
     apart = 1 - (neighbors @ neighbors.T)[np.triu_indices(len(neighbors), 1)].mean()
-    return bool(1 - (neighbors @ raw).max() <= apart / 2 + 1e-3)  # stored vectors are rounded
+    return bool(1 - (neighbors @ raw).max() <= 0.6 * apart + 1e-3)  # stored vectors are rounded
 
 
 @dataclass(frozen=True)

@@ -151,6 +151,18 @@ def test_snapshots_are_embedded_again_only_for_a_refit_or_a_changed_catalog(
         assert embeds("category")
 
 
+def test_a_probe_of_the_category_does_not_push_rare_categories_down(drawn, tmp_path):
+    with Catalog.open(tmp_path) as catalog:
+        catalog.ingest(drawn[:16])  # the last is alone in its category
+        catalog.train("category", force=True)
+        photo = on_a_bedspread(drawn[0], 0)
+
+        def score(**options):
+            return catalog.search(image=photo, where="category=lamp", **options)[0].score
+
+        assert score() == pytest.approx(score(ignore="category"), abs=0.005)
+
+
 def test_an_item_of_a_category_that_came_after_the_training_is_found(shop):
     house = drawn_image()
     photo = ImageChops.multiply(house.rotate(10), Image.new("RGB", house.size, (250, 225, 180)))
