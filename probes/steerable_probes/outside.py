@@ -14,23 +14,23 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from steerable_probes.arrays import Matrix, Taps, Vector, normalize
+from steerable_probes.arrays import RAW, Matrix, Taps, Vector, normalize
 from steerable_probes.attribute import Probe
 
 NEIGHBORS = 10  # a photo is judged by this many of its nearest in the raw embedding
 STYLE_TAP = "mean-early"  # it sees backdrop and light, more than the product
 
 
-def is_among(raw: Vector, neighbors: Matrix) -> bool:
+def is_among(raw: Vector, neighbors: Matrix, share: float = 0.6) -> bool:
     """Tell, with nothing fitted, whether a photo is plainly like its nearest catalog photos.
 
-    It is if it lies much closer to one of them than they lie to each other. A photo from outside
-    is far from them all. In doubt the answer is no, which costs far less when it is wrong.
+    It is if its distance to one of them is within this `share` of theirs to each other. A photo
+    from outside is far from them all. In doubt the answer is no, which costs less when wrong.
     """
     if len(neighbors) < 2:
         return False
     apart = 1 - (neighbors @ neighbors.T)[np.triu_indices(len(neighbors), 1)].mean()
-    return bool(1 - (neighbors @ raw).max() <= 0.6 * apart + 1e-3)  # stored vectors are rounded
+    return bool(1 - (neighbors @ raw).max() <= share * apart + 1e-3)  # stored vectors are rounded
 
 
 @dataclass(frozen=True)
@@ -146,9 +146,11 @@ class OutsidePhotos:
         pull = fade * self.centroids.pull(raw)
         return np.concatenate([self.restoration(raw), pull], dtype=np.float32)
 
-    def is_like_catalog(self, taps: Taps, best: float) -> bool:
+    def is_like_catalog(self, taps: Taps, neighbors: Matrix) -> bool:
         """Such a photo is better ranked in the identity space, and read by the plain probes."""
-        return best >= self.near and self.style.is_catalog(taps)
+        is_near = bool((neighbors @ taps[RAW]).max() >= self.near)
+        # A back view passes the first two tests, but the identity space has seen none like it.
+        return is_near and self.style.is_catalog(taps) and is_among(taps[RAW], neighbors, 0.8)
 
     def seems_unsold(self, raw: Vector, neighbors: Matrix) -> bool:
         """Whether a photo is no closer to the catalog than a bare floor is."""

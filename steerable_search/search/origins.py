@@ -82,9 +82,9 @@ def outside_origin(
         if is_among(taps[RAW], neighbors):
             return origin
         return Origin(taps[RAW], origin.attributes, is_outside=True)
-    if outside.is_like_catalog(taps, float((neighbors @ taps[RAW]).max())):
+    if outside.is_like_catalog(taps, neighbors):
         return origin
-    views = [taps, *encoder().embed(_closer_views(image))]
+    views = [taps, *encoder().embed(_closer_views(image, outside.style.is_catalog(taps)))]
     return _from_outside(version, outside, views, neighbors, listed(request.ignore))
 
 
@@ -99,7 +99,7 @@ def _like_an_item(version: Version, photo: Taps) -> Origin:
     )
 
 
-def _closer_views(image: "Image") -> list["Image"]:
+def _closer_views(image: "Image", has_plain_backdrop: bool) -> list["Image"]:
     """The mean of a few views holds more of the product, and less of what lies around it."""
     from PIL import ImageOps
 
@@ -107,7 +107,9 @@ def _closer_views(image: "Image") -> list["Image"]:
         left, top = (int(side * (1 - share) / 2) for side in image.size)
         return image.crop((left, top, image.width - left, image.height - top))
 
-    return [ImageOps.mirror(middle(0.85)), middle(0.7), middle(0.5)]
+    views = [ImageOps.mirror(middle(0.85)), middle(0.7)]
+    # The closest cuts into the product, which pays only if it also cuts off clutter.
+    return views if has_plain_backdrop else [*views, middle(0.5)]
 
 
 def _from_outside(

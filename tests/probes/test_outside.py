@@ -106,13 +106,16 @@ def test_an_item_without_a_category_joins_only_one_that_it_resembles(world):
 
 
 def test_catalog_photos_and_snapshots_are_told_apart(world):
-    outside, new = world.fit(), world.photos(np.arange(60) % KINDS)
+    outside, new = (
+        world.fit(),
+        normalize(world.taps[RAW][:60] + world.chance.normal(0, 0.04, (60, SIZE))),
+    )
 
     def like_catalog(taps):
-        return np.mean([outside.is_like_catalog(t, world.best(t[RAW])) for t in rows(taps)])
+        return np.mean([outside.is_like_catalog(t, world.neighbors(t[RAW])) for t in rows(taps)])
 
-    assert like_catalog(new) > 0.9
-    assert like_catalog(world.snapped(new[RAW])) == 0
+    assert like_catalog({RAW: new, STYLE_TAP: new}) > 0.9
+    assert like_catalog(world.snapped(new)) == 0
 
 
 def test_with_nothing_fitted_only_a_near_copy_is_among_its_neighbors(world):
