@@ -78,6 +78,9 @@ def outside_origin(
     if not (points := records.search(slot).query([query])[0].points):
         return origin
     neighbors = np.stack([point.vectors[RAW][: len(taps[RAW])] for point in points])
+    if "category" in origin.codes:
+        # A prediction can miss a shop's fine categories, and a copy would then lose its own item.
+        origin.codes["category"] = version.layout.codes_of(points[0].vectors[RAW])["category"]
     if not (outside := version.outside) or image is None:
         if is_among(taps[RAW], neighbors):
             return origin

@@ -192,6 +192,20 @@ def test_a_supplied_vector_far_from_the_catalog_is_ranked_like_plain_neighbors(t
             assert {hit.fields["color"] for hit in blue} == {"blue"}
 
 
+def test_a_copy_finds_its_own_item_even_in_a_category_that_its_looks_do_not_tell(tmp_path):
+    rows = [row | {"category": row["material"]} for row in garments(sizes=("M",))]
+    for row in rows[:3]:  # one product, of cotton
+        row["category"] = "wool"
+    with Catalog.open(tmp_path) as catalog:
+        catalog.ingest(rows[3:])
+        catalog.train("color")
+        catalog.ingest(rows[:3])
+        page = catalog.search(vector=rows[0]["vector"])
+        assert page[0].id == rows[0]["id"]
+        alone = catalog.search(vector=rows[0]["vector"], ignore="category")[0]
+        assert page[0].score > alone.score + 0.25  # it has all that a shared category adds
+
+
 @pytest.mark.parametrize("size", [(1, 1), (224, 1), (2, 224), (224, 224)])
 def test_any_photo_makes_a_snapshot(size):
     noise = Image.frombytes("RGB", size, Random(0).randbytes(3 * size[0] * size[1]))
