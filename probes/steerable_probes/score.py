@@ -26,8 +26,9 @@ LEAD, LEAD_GAP = 4, 0.15
 HOLD = 0.02  # τ of an attribute that is not steered: a stated mismatch costs 0.14
 
 # HNSW links items by their stored vectors, and must do so by identity or the graph falls apart. So
-# the other blocks are stored at these scales, which queries undo.
-SCALES = {"hub": 0.1, "evidence": 0.03, "category": 0.3, "title": 0.5, "look": 0.3}
+# the other blocks are stored at these scales, which queries undo. A page stays in one category,
+# so links within it are wanted: at 0.3, it took twice the ef.
+SCALES = {"hub": 0.1, "evidence": 0.015, "category": 0.8, "title": 0.5, "look": 0.3}
 
 
 class Doubt(IntEnum):

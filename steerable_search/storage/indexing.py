@@ -13,7 +13,7 @@ from steerable_search.storage.qdrant.interface import INDEXED_FROM, Collection, 
 from steerable_search.storage.records import Records
 
 LADDER = (48, 64, 96, 128, 192, 256, 384, 512, 768, 1024, 2048, 4096)  # of ef
-RECALL = 0.985
+RECALL = 0.98
 TOP = 12  # a page of ten, and a few that a search drops
 QUERIES = 200
 
