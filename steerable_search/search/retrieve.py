@@ -81,32 +81,34 @@ def retrieve(
             following = Round([pool], min(8 * round.limit, MAX_LIMIT), fetched)
             break
         following = Round([POOLS[POOLS.index(pool) + 1]], round.limit, fetched)
-    return Candidates(
-        variants, lead, others, are_all=False
-    ), following if fetched < MAX_FETCHED else None
+    candidates = Candidates(variants, lead, others, are_all=False)
+    return candidates, following if fetched < MAX_FETCHED else None
 
 
 def explanation(collection: Collection, slot: Slot, plan: Plan) -> Json:
     """One request cannot widen its pool, so under a `where` it scans."""
     request, eligibility = plan.request, plan.eligibility
     depth = request.offset + request.limit
-    first = retrieve(collection, plan, Round(POOLS[:1], 1), Selection())[0].lead  # how many places
+    lead = retrieve(collection, plan, Round(POOLS[:1], 1), Selection())[0].lead
+    pool = None if request.where else max(depth, POOLS[0])
     tiers = [
         (plan.queries if eligibility.variant else [], eligibility.variant, depth, None),
-        (
-            plan.lead if first else [],
-            eligibility.lead,
-            len(first),
-            None if request.where else POOLS[0],
-        ),
-        (plan.queries, eligibility.hit, depth, None if request.where else max(depth, POOLS[0])),
+        (plan.lead if lead else [], eligibility.lead, LEAD, pool),
+        (plan.queries, eligibility.hit, depth, pool),
     ]
+    searches, merge = [], []
+    for number, tier in enumerate(tiers):
+        for each, query in zip(tier[0], _queries(plan, *tier), strict=True):
+            searches.append(request_json(query))
+            merge.append({"tier": number, "shift": each.shift})
+            if tier[0] is plan.lead:  # where the first places end
+                searches[-1]["score_threshold"] = lead[-1].score - each.shift - 1e-5
     return {
         "version": slot.number,
         "method": "POST",
         "path": f"/collections/{slot.collection}/points/query/batch",
-        "body": {"searches": [request_json(q) for tier in tiers for q in _queries(plan, *tier)]},
-        "merge": [{"tier": n, "shift": q.shift} for n, tier in enumerate(tiers) for q in tier[0]],
+        "body": {"searches": searches},
+        "merge": merge,
     }
 
 

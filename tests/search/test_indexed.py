@@ -33,29 +33,21 @@ def catalog(tmp_path_factory):
         yield made
 
 
-def exhaustive(catalog, id, allowed):
-    records = catalog.connection.records()
-    version, search = records.version(records.manifest.live), records.search(records.manifest.live)
-    points = {p.payload["items"][0]["id"]: p for p in search.scroll(vectors=["steer"])}
-    query = version.layout.query(version.layout.identity(points[id].vectors["steer"]), {})
-    scores = {
-        id: point.vectors["steer"] @ query
-        for id, point in points.items()
-        if point.payload["value_color"][0] in allowed
-    }
-    return set(sorted(scores, key=scores.get)[-10:])
-
-
 @pytest.mark.parametrize(
     ("terms", "allowed"),
     [({"toward": "color=blue"}, {"blue"}), ({"away": "color"}, {"blue", "green"})],
 )
-def test_look_alikes_that_are_stated_to_break_the_term_hide_no_hit(catalog, terms, allowed):
-    found = [
-        len({hit.id for hit in catalog.search(id, **terms)} & exhaustive(catalog, id, allowed))
-        for id in ("0-0", "3-0", "6-0", "9-0")
-    ]
-    assert sum(found) >= 38
+def test_look_alikes_that_are_stated_to_break_the_term_hide_no_hit(
+    catalog, monkeypatch, terms, allowed
+):
+    def pages():
+        return [catalog.search(id, **terms) for id in ("0-0", "3-0", "6-0", "9-0")]
+
+    found = pages()
+    monkeypatch.setattr(collection.EdgeCollection, "_pool", lambda *_: None)  # a scan
+    exact = [{hit.id for hit in page} for page in pages()]
+    assert {hit.fields["color"] for page in found for hit in page} <= allowed
+    assert sum(hit.id in ids for page, ids in zip(found, exact, strict=True) for hit in page) >= 38
 
 
 def test_pages_are_cut_from_one_ranking(catalog):

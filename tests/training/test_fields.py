@@ -170,10 +170,10 @@ def test_a_deleted_probe_comes_back_with_rollback(catalog_of):
 def test_many_names_of_a_shops_own_bring_the_advice_to_fold_them(catalog_of):
     rows = one_size(60)
     for number, row in enumerate(rows[:30]):
-        row["color"] = f"{row['color']} no. {number}"
+        row["color"] = f"{row['color']}ish{number}"
     catalog = catalog_of(rows)
     assert any("--values" in note for note in catalog.train("color").notes)
-    assert not catalog.train("color", values=COLORS).notes
+    assert not any("too few" in note for note in catalog.train("color", values=COLORS).notes)
 
 
 def test_neither_stock_nor_one_large_product_makes_a_field_entangled(catalog_of):

@@ -58,7 +58,7 @@ def test_files_and_folders_from_outside_the_catalog_teach_a_probe(catalog, drawi
         [hit for id in queries for hit in catalog.search(id, toward="red", strength=s, limit=5)]
         for s in (1, 0)
     )
-    assert share(steered, drawings, "red") >= 0.5 > 2 * share(plain, drawings, "red")
+    assert share(steered, drawings, "red") >= 0.8 > 3 * share(plain, drawings, "red")
 
 
 def test_bad_examples_are_explained(catalog, drawings):
