@@ -59,7 +59,7 @@ def eligibility(
     )
 
     variant = []
-    if terms and group and not request.other_products:
+    if (terms or request.min_match is not None) and group and not request.other_products:
         # Colors may share the query's photo. Unless stated to differ there, such an item is a size.
         changed = [
             t.probe.name for t in terms if passes(_stated_otherwise(t.probe.name, meets(t)), own)

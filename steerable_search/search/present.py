@@ -68,7 +68,7 @@ def _shortfall_notes(collection: Collection, plan: Plan, selection: Selection) -
         hard = [term for term in terms if term.is_hard]
         if is_short and hard and not request.one_per and request.min_match is None:
             wanted = " and ".join(map(str, hard))
-            return [f"There are no more hits: the other items do not satisfy {wanted}."]
+            return [f"There are no more hits that satisfy {wanted}."]
         return []
     if request.where and not hits and not exists(collection, eligibility.in_scope):
         return [

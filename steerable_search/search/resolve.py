@@ -208,7 +208,8 @@ def _known_value(probe: TrainedProbe, term: Term, collection: Collection) -> tup
         if read[0] in known or exists(collection, [has]):  # it may have come after the training
             return read
     families = probe.recipe.shades_of or natural_families(dict.fromkeys(probe.columns, 1))
-    if not term.toward and is_known(text.casefold(), families):
+    is_one_name = not (isinstance(read, tuple) and read[1:])
+    if not term.toward and is_one_name and is_known(text.casefold(), families):
         return ()
     raise NotFoundError(
         f'probe "{probe.name}" has no value "{text}".{did_you_mean(text, known)}'

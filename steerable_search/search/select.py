@@ -13,6 +13,8 @@ from steerable_search.search.retrieve import Candidates
 from steerable_search.storage.listings import Listing, item_view, read_listing
 from steerable_search.storage.qdrant.interface import Point
 
+UNLIKELY_IN_A_ROW = 32  # candidates, after which `min_match` looks no further
+
 
 def select(plan: Plan, candidates: Candidates, earlier: Selection) -> Selection:
     """Return the ranking with these candidates added."""
@@ -23,7 +25,9 @@ def select(plan: Plan, candidates: Candidates, earlier: Selection) -> Selection:
     selection.lead, selection.is_final = [*earlier.lead, *first], candidates.are_all
     if (least := request.min_match) is not None:
         likely = [_match(plan, point) >= least for point in others]
-        selection.is_final |= bool(likely) and not any(likely[len(likely) // 2 :])
+        selection.is_final |= len(likely) >= UNLIKELY_IN_A_ROW and not any(
+            likely[-UNLIKELY_IN_A_ROW:]
+        )
         others = [point for point, keep in zip(others, likely, strict=True) if keep]
 
     # The scores of those depend on the best other hit, so there is always one.

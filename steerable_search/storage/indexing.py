@@ -53,8 +53,9 @@ def _efs(search: Collection, version: Version) -> dict[str, int]:
     points = search.scroll(payload=False, vectors=[STEER], limit=QUERIES)
     origins = [point.vectors[STEER] for point in points if point.vectors]
 
-    def query(stored: Vector, evidence: dict[int, float]) -> Vector:
+    def query(stored: Vector, evidence: dict[int, float], column: str = "") -> Vector:
         weights = version.weights(len(evidence), is_lead=False, has_category=True)
+        weights["category"] *= not version.is_category(column)
         return layout.query(layout.identity(stored), evidence, layout.codes_of(stored), weights)
 
     efs = {"": _least_ef(search, [query(origin, {}) for origin in origins])}
@@ -62,7 +63,10 @@ def _efs(search: Collection, version: Version) -> dict[str, int]:
         values, tau = probe.report.values, probe.calibration.curve(toward).tau
         asked = chance.choices(values, [value.photos for value in values], k=len(origins))
         axes = [version.axis(name, value.value, toward) or 0 for value in asked]
-        vectors = [query(each, {axis: tau}) for each, axis in zip(origins, axes, strict=True)]
+        vectors = [
+            query(each, {axis: tau}, probe.recipe.column)
+            for each, axis in zip(origins, axes, strict=True)
+        ]
         efs[f"{'toward' if toward else 'away'} {name}"] = _least_ef(search, vectors)
     return efs
 

@@ -113,7 +113,8 @@ def listing_points(version: Version, items: Iterable[Item], photos: Photos) -> l
     recipes = [probe.recipe for probe in version.probes.values()]
     alike = defaultdict(list)
     for item in sorted(items, key=lambda item: item.id):
-        alike[listing_key(item), tuple([recipe.stated(item) for recipe in recipes])].append(item)
+        labels = (version.category_of(item.fields), *(recipe.stated(item) for recipe in recipes))
+        alike[listing_key(item), labels].append(item)
     parts = [(*key, part) for key, same in alike.items() for part in pages(same, MAX_ITEMS)]
 
     row_of = {key: row for row, key in enumerate(photos.keys)}

@@ -66,7 +66,7 @@ def test_a_steered_page_keeps_the_other_attributes_softly(make):
 def test_confident_misses_are_left_out_with_a_note(shop):
     results = shop.search(QUERY, toward="color=blue", limit=200)
     assert set(map(true_color, ids(results))) == {"blue"} and len(results) == 30
-    assert results.notes == ["There are no more hits: the other items do not satisfy color=blue."]
+    assert results.notes == ["There are no more hits that satisfy color=blue."]
     assert len(shop.search(QUERY, toward="color=blue", strength=0.9, limit=200)) == 119  # control
 
 
@@ -122,6 +122,8 @@ def test_away_from_a_color_that_is_not_sold_does_nothing(shades):
     assert shades.search("P1-black-S", away="color=purple").hits == shades.search("P1-black-S").hits
     with pytest.raises(NotFoundError, match='Did you mean "red"'):
         shades.search("P1-black-S", away="color=rde")
+    with pytest.raises(NotFoundError, match="no value"):  # and is not taken for an unsold color
+        shades.search("P1-black-S", away="color=Red/Navy")
 
 
 def test_a_shade_that_comes_after_the_training_belongs_too(make):
@@ -146,6 +148,21 @@ def test_min_match_believes_the_groups(make):
     assert ids(catalog.search("belt", away="color", min_match=0.5)) == ["bangle"]  # control
     catalog.ingest([{"id": "bangle", "group": "bangle"}])
     assert not catalog.search("belt", away="color", min_match=0.01)
+
+
+def test_min_match_finds_a_known_variant_however_it_looks(make):
+    made = garments(60, ["S"])
+    catalog = make([*made, {"id": "back", "group": "P0", "vector": -made[0]["vector"]}], "color")
+    assert "back" in ids(catalog.search(made[0]["id"], min_match=0.5))
+
+
+def test_items_that_share_a_photo_each_hold_their_own_category(make):
+    made = with_categories()
+    shared = {"color": "red", "vector": made[0]["vector"] + made[3]["vector"]}
+    made += [shared | {"id": kind, "Product Type": kind} for kind in KINDS[:2]]
+    catalog = make(made, "color")
+    for kind in KINDS[:2]:
+        assert {h.fields["product type"] for h in catalog.search(kind, away="color")} == {kind}
 
 
 def noisy(titles):

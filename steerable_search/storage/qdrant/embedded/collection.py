@@ -140,9 +140,10 @@ class EdgeCollection:
         if not (query.pool and query.ef):
             return None
         points = self._about(None)
-        if points < query.pool or self._about(matching) < min(
-            FILTERED_PER_EF * query.ef, points / 3
-        ):
+        # A scan goes through all points of the narrowest condition, whatever the others leave.
+        conditions = (matching.must or []) if matching else []
+        scanned = min((self._about(edge.Filter([each])) for each in conditions), default=points)
+        if points < query.pool or scanned < min(FILTERED_PER_EF * query.ef, points / 3):
             return None
         if points < SCANNED_PER_EF * query.ef or not self.shard.is_navigable(points):
             return edge.Prefetch(query.pool, nearest, params=_EXACT)
