@@ -11,7 +11,7 @@ from steerable_probes.fit.queries import GroundTruth
 from steerable_probes.metrics import NOTHING, mean_with_margin
 from steerable_probes.score import Calibration, EvidenceCurve
 
-LEAD_TAUS = (0.2, 0.1, 0.05)
+LEAD_TAUS = (0.2, 0.1, 0.05, 0.4, 0.8)  # the first is for too few variants to choose by
 MAX_QUERIES = 400  # of each fold
 MIN_VARIANT_QUERIES = 40
 LOST, LOST_FROM_LEAD = 0.05, 0.002  # the shares of right answers that may lie below the floors
