@@ -26,6 +26,7 @@ from steerable_probes.score import (
 )
 from steerable_search.errors import NotFoundError, UsageError, did_you_mean
 from steerable_search.model.category import CategoryField
+from steerable_search.model.placeholders import PLACEHOLDER_HUB, marks_placeholder
 from steerable_search.model.recipe import Recipe
 from steerable_search.model.report import ProbeReport
 
@@ -187,7 +188,7 @@ class Version:
     def raw_query(self, raw: Vector) -> Vector:
         """Return the query for plain neighbors, on `raw_vector`."""
         head = np.pad(raw, (0, self.outside.size if self.outside else 0))
-        return self.layout.query(head)
+        return self.layout.query(head, weights={"hub": 1})
 
     def is_category(self, name: str) -> bool:
         column = self.category.stated_in.column if self.category else None
@@ -235,9 +236,13 @@ class Version:
         raw = joined(taps, [RAW])
         if self.outside:
             raw = self.outside.items(raw, [self.category_of(item.fields) for item in items])
-        heads = {self.raw_vector: raw, STEER: gallery.identity}
+        heads = {self.raw_vector: raw}
         heads |= {TEXT: joined(taps, [self.text_tap])} if self.text_tap else {}
-        return {name: self.layout.items(head, gallery) for name, head in heads.items()}
+        # The hub term is of the identity space. Elsewhere it only keeps placeholders down.
+        marks = PLACEHOLDER_HUB * np.array(list(map(marks_placeholder, gallery.hubs)), np.float32)
+        marked = replace(gallery, hubs=marks)
+        vectors = {name: self.layout.items(head, marked) for name, head in heads.items()}
+        return vectors | {STEER: self.layout.items(gallery.identity, gallery)}
 
 
 def title_of(item: Item) -> str:

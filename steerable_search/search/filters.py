@@ -37,12 +37,18 @@ def eligibility(
     excluded: Sequence[Listing],
     known: KnownFields,
 ) -> Eligibility:
-    item, named = _item_conditions(request, version, origin, known)
+    kept = [name for name in listed(request.keep) if not version.probe_named(name)]
+    # A cell that lists categories also lists collections, such as "Tees, Sale".
+    is_listed = origin.category and version.category and version.category.stated_in.is_list
+    cells = [name for name in kept if not (is_listed and version.is_category(name))]
+    item, named = _item_conditions(request, cells, origin, known)
     group = [any_of(GROUPS, [str(origin.fields["group"])])] if origin.fields.get("group") else []
     own_photo = [any_of("photo", [origin.photo])] if origin.photo else []
 
     in_scope: list[Filter] = [{"nested": {"key": ITEMS, "filter": {"must": item}}}] if item else []
     in_scope += _none_of([*_sizes_of(excluded), *(group if request.other_products else [])])
+    if cells != kept and request.strength:
+        in_scope.append(any_of("category", [str(origin.category)]))
     own, hard = attribute_view(origin.attributes), [term for term in terms if term.is_hard]
     # The query's variants are like it in what does not vary, whatever their photos seem to show.
     unwanted = [
@@ -123,11 +129,10 @@ def passes(condition: Filter, view: Mapping[str, Any]) -> bool:
 
 
 def _item_conditions(
-    request: SearchRequest, version: Version, origin: Origin, known: KnownFields
+    request: SearchRequest, kept: Sequence[str], origin: Origin, known: KnownFields
 ) -> tuple[list[Filter], set[str]]:
     """Return what must hold of one and the same item, and the fields that this reads."""
     conditions, named = [], set[str]()
-    kept = [name for name in listed(request.keep) if not version.probe_named(name)]
     if request.where or kept:
         reader = WhereReader(known)
         conditions, named = reader.read(request.where or []), reader.fields

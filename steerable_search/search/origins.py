@@ -69,9 +69,7 @@ def outside_origin(
     origin = _like_an_item(version, taps)
     if request.is_raw:
         return replace(origin, vector=taps[RAW])
-    # An untrained version ranks in the raw embedding anyway. `min_match` asks for the very
-    # product, which only the identity space is calibrated to tell.
-    if not version.identity_summary or request.min_match is not None:
+    if not version.identity_summary:  # an untrained version ranks in the raw embedding anyway
         return origin
 
     query = Query(version.raw_query(taps[RAW]), RAW, NEIGHBORS, payload=False, vectors=[RAW])
@@ -82,7 +80,8 @@ def outside_origin(
         # A prediction can miss a shop's fine categories, and a copy would then lose its own item.
         origin.codes["category"] = version.layout.codes_of(points[0].vectors[RAW])["category"]
     if not (outside := version.outside) or image is None:
-        if is_among(taps[RAW], neighbors):
+        # This test is too strict to deny `min_match` the identity space, which it needs.
+        if is_among(taps[RAW], neighbors) or request.min_match is not None:
             return origin
         return Origin(taps[RAW], origin.attributes, is_outside=True)
     if outside.is_like_catalog(taps, neighbors):

@@ -46,6 +46,8 @@ def page(plan: Plan, selection: Selection) -> list[Selected]:
 
 def _query_notes(plan: Plan) -> Iterator[str]:
     yield from plan.origin.notes
+    if plan.origin.is_outside and plan.request.min_match is not None:
+        yield "The photo is too unlike the shop's own to tell which product it is. Drop min-match."
     if (plan.origin.hub or 0) > PLACEHOLDER_HUB / 2:
         yield "The query's photo is a placeholder that many products share, so it says little."
     for name in dict.fromkeys(term.probe.name for term in plan.terms):
@@ -68,7 +70,8 @@ def _shortfall_notes(collection: Collection, plan: Plan, selection: Selection) -
         hard = [term for term in terms if term.is_hard]
         if is_short and hard and not request.one_per and request.min_match is None:
             wanted = " and ".join(map(str, hard))
-            return [f"There are no more hits that satisfy {wanted}."]
+            filtered = " and pass the filter" if request.where or request.keep else ""
+            return [f"There are no more hits that satisfy {wanted}{filtered}."]
         return []
     if request.where and not hits and not exists(collection, eligibility.in_scope):
         return [

@@ -51,7 +51,7 @@ def resolve(
     if request.min_match is not None and version.identity.match is None:
         raise UsageError(
             "min-match is calibrated on groups with several photos, and this version had too"
-            " few. Ingest a group column, and train a probe with --refit."
+            " few. Ingest a group column or more such products, and train a probe with --refit."
         )
     using = version.raw_vector if request.is_raw else STEER
     named = _look_up(records, slot, request, using)
@@ -88,7 +88,8 @@ def resolve(
         one_per, described = probe.name, [*described, probe]
     elif one_per:
         one_per = known_field(one_per, fields)
-    ef = _hnsw_ef(slot, steering)
+    # A filter may pass only the far end of a pool, which HNSW finds less surely.
+    ef = _hnsw_ef(slot, steering) * (2 if request.where else 1)
     # The calibration knows neither texts, nor how a server's catalog has grown since.
     if records.store.shared or request.text is not None:
         ef = max(ef, DEFAULT_EF)
@@ -239,10 +240,9 @@ def _steered_queries(
     blocks = version.weights(strength, gently, bool(origin.category))
     ignored = [version.probe(name) for name in _ignored_probes(version, request)]
     if request.text is not None:
-        using, head, blocks["hub"] = TEXT, TEXT_SCALE * head, 0
+        using, head, blocks["hub"] = TEXT, TEXT_SCALE * head, 1
     elif origin.is_outside:
-        using = version.raw_vector
-        blocks["hub"] = float(using == STEER)  # untrained, only placeholders have a hub term
+        using, blocks["hub"] = version.raw_vector, 1
     elif erasers := [probe.eraser for probe in ignored if probe.eraser]:
         head, blocks["look"] = normalize(combined(erasers)(head)), 0
     held = _held_axes(version, origin, [*ignored, *(term.probe for term in terms)], strength)

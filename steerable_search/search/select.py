@@ -89,9 +89,9 @@ def _match(plan: Plan, point: Point) -> float:
     listing, group = read_listing(point), origin.fields.get("group")
     if group and listing.group:  # the catalog knows
         return float(listing.group == group)
-    if origin.category and listing.category not in (None, origin.category):
+    if origin.is_outside or (origin.category and listing.category not in (None, origin.category)):
         return 0.0
     vector = point.vectors[STEER]
-    hub = layout.hub(vector)  # a photo from outside is taken to be as crowded as its hit
+    hub = layout.hub(vector)  # an uploaded photo is taken to be as crowded as its hit
     hubs = hub + (hub if origin.hub is None else origin.hub)
     return round(model.probability(float(origin.vector @ layout.identity(vector)), hubs), 3)

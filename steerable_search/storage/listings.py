@@ -97,8 +97,10 @@ def value_key(attribute: str) -> str:
 
 def listing_indexes(version: Version, fields: Iterable[str]) -> dict[str, IndexSpec]:
     indexes = dict.fromkeys(["listing", "photo"], IndexSpec("keyword"))
+    if version.category:
+        indexes["category"] = IndexSpec("keyword", on_heap=True)
     for name, probe in version.probes.items():
-        indexes[STATED] = indexes[DOUBTS] = indexes["category"] = IndexSpec("keyword", on_heap=True)
+        indexes[STATED] = indexes[DOUBTS] = IndexSpec("keyword", on_heap=True)
         # Links among the items of one value lead a steered query to them, with or without a filter.
         named = IndexSpec("keyword", links=True, on_heap=True)
         indexes[value_key(name)] = IndexSpec("float") if probe.attribute.edges else named

@@ -24,9 +24,6 @@ from steerable_search.storage.qdrant.interface import Collection, Point, Query, 
 from steerable_search.storage.records import Records
 
 HubsOf = Callable[[list[str]], Vector]  # the hub terms of some photos
-# Texts and outside photos are ranked with no hub term, on vectors of their own. There a
-# placeholder's vector is shortened. It keeps its direction and hub term, for a search from it.
-FADED = 0.01
 
 
 @dataclass(frozen=True)
@@ -130,13 +127,7 @@ def _points(
     was = np.array(list(map(marks_placeholder, photos.hubs)), np.float32)
     now = np.array([key in placeholders for key in photos.keys], np.float32)
     hubs = photos.hubs + PLACEHOLDER_HUB * (now - was)
-    points = listing_points(version, items, replace(photos, hubs=hubs))
-    for point in points:
-        if point.payload["photo"] in placeholders:
-            for name in point.vectors.keys() - {STEER}:
-                vector = point.vectors[name]
-                vector[np.arange(len(vector)) != len(vector) - version.layout.size] *= FADED
-    return points
+    return listing_points(version, items, replace(photos, hubs=hubs))
 
 
 def _new_hubs(search: Collection, version: Version, photos: list[str], identity: Matrix) -> Vector:

@@ -233,3 +233,9 @@ def test_real_phone_photos_find_their_kind_in_a_small_shop(tmp_path):
             return np.mean([hit.fields["category"] in row["luma"].split("|") for hit, row in pairs])
 
         assert right() >= right(version="plain") + 0.05
+
+
+def test_a_phone_photo_is_never_said_to_be_a_certain_product(shop, drawn, phone_photos):
+    results = shop.search(image=phone_photos[0][1], min_match=0.1)
+    assert not results.hits and "Drop min-match" in results.notes[0]
+    assert shop.search(image=Image.open(drawn[0]["image"]).reduce(2), min_match=0.5).hits

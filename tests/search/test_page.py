@@ -37,6 +37,14 @@ def test_a_steered_page_keeps_the_category_until_it_is_ignored(make):
         assert share(catalog, lambda n: n % 3, toward="color=green", ignore=name) < 0.8
 
 
+def test_keeping_a_listed_category_does_not_keep_a_promotion(make):
+    made = with_categories()
+    for row in made:
+        row["category"] = row.pop("Product Type") + ", Sale" * (product(row["id"]) == 1)
+    hits = make(made, "color").search("P1-red-S", keep="category", limit=200)
+    assert {product(hit.id) for hit in hits} == set(range(1, 90, 3))
+
+
 def test_a_missing_category_is_predicted(make):
     catalog = make(with_categories(hidden=lambda n: n % 2 == 1), "color")
     held, released = (
@@ -67,6 +75,8 @@ def test_confident_misses_are_left_out_with_a_note(shop):
     results = shop.search(QUERY, toward="color=blue", limit=200)
     assert set(map(true_color, ids(results))) == {"blue"} and len(results) == 30
     assert results.notes == ["There are no more hits that satisfy color=blue."]
+    (note,) = shop.search(QUERY, toward="color=blue", where="size=S", limit=200).notes
+    assert note.endswith("color=blue and pass the filter.")
     assert len(shop.search(QUERY, toward="color=blue", strength=0.9, limit=200)) == 119  # control
 
 

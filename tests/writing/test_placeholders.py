@@ -100,6 +100,13 @@ def test_it_survives_training_a_rollback_and_a_copy(catalog, tmp_path):
         assert ranks_high(copy)
 
 
+def test_it_is_last_even_for_a_vector_that_is_unlike_everything(catalog):
+    catalog.ingest(clothes() + coming_soon(range(5)))
+    catalog.train("color")
+    unlike = -sum(row["vector"] for row in clothes())
+    assert catalog.search(vector=unlike, limit=100)[-1].id.startswith("X")
+
+
 def test_a_variant_with_a_placeholder_is_still_a_known_variant(catalog):
     blue = {"id": "P1-blue-S", "group": "P1", "color": "blue", "vector": NEAR}
     catalog.ingest([*clothes(), *coming_soon(range(9)), blue])
