@@ -11,7 +11,8 @@ import numpy as np
 
 def show(name, measured, baseline, target, unit="s"):
     figures = f"{measured:,.3f} {unit} / {baseline:,.3f} {unit}"
-    print(f"{name:<52}{measured / baseline:9.4f}  ({figures}; target: {target})", flush=True)
+    figures += f"; target: {target}" if target else ""
+    print(f"{name:<52}{measured / baseline:9.4f}  ({figures})", flush=True)
 
 
 def timed(action, *arguments, **options):

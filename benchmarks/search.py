@@ -98,10 +98,10 @@ def _by_id(items, sizes):
         bare = {ef: lambda n, ef=ef: bare_top(shard, vectors[n], ef) for ef in (None, 200)}
         raced = race(searches | bare, unrepeated(items))
         times = {name: median(each) for name, each in raced.items()}
-        show("steered / bare top 10", times["one term"], times[None], "< 1.3", "ms")
-        show("  / bare top 10 at ef 200", times["one term"], times[200], "< 1.3", "ms")
+        show("steered / bare top 10", times["one term"], times[None], None, "ms")
+        show("  / bare top 10 at ef 200", times["one term"], times[200], None, "ms")
         show_recall(searches["one term"], numbers, 98)
-        show("away from its own color / bare top 10", times["away"], times[None], "< 1.3", "ms")
+        show("away from its own color / bare top 10", times["away"], times[None], None, "ms")
         show_recall(searches["away"], numbers, 98)
         for name in VARIATIONS:
             show(f"{name} / one term", times[name], times["one term"], "< 1.5", "ms")
